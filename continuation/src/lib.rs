@@ -1,0 +1,1 @@
+//! Stackful continuations on guarded, pooled stacks.

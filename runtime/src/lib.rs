@@ -1,0 +1,1 @@
+//! Virtual threads that can be inspected at any instant.
