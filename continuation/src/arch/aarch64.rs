@@ -1,0 +1,133 @@
+//! The switch for aarch64 (AAPCS64).
+//!
+//! ```text
+//!  a stopped stack                   a new stack
+//!  ~   frames    ~                   +------------------+ <- base
+//!  |             |                   | Link             |
+//!  +-------------+ <- sp to resume   | the body closure |
+//!  | padding     |                   +------------------+ <- first sp, 16-byte aligned
+//!  | x19         |                   | padding          |
+//!  | pc          |                   | the Entry        |
+//!  | x29         |                   | entry_trampoline |
+//!  +-------------+ <- Context        | 0                |
+//!                                    +------------------+ <- Context
+//! ```
+//!
+//! There is no red zone, so `sp` moves below the context before it is written. Both landing sites
+//! start with `bti j`, for branch target identification. Pointer authentication needs nothing: its
+//! keys belong to the process, and a frame always resumes at the `sp` that signed it.
+
+use std::arch::{asm, naked_asm};
+
+use framehop::aarch64::PtrAuthMask;
+use framehop::aarch64::UnwindRegsAarch64 as UnwindRegisters;
+
+use super::{Arrival, Entry, Registers};
+use crate::transfer::Word;
+
+pub(super) const TRAMPOLINE_BYTES: usize = 16;
+
+/// Linux hands out 48-bit addresses unless asked for more. The bits above may hold a signature.
+const ADDRESS_MASK: PtrAuthMask = PtrAuthMask(u64::MAX >> 16);
+
+/// The registers that the compiler reserves, and so cannot save for us.
+#[repr(C, align(16))]
+pub(crate) struct Context {
+    pub(super) fp: usize,
+    pub(super) pc: usize,
+    x19: usize,
+}
+
+impl Context {
+    /// A context that calls `entry` when it is resumed.
+    pub(crate) fn starting(entry: Entry) -> Self {
+        Self {
+            fp: 0,
+            pc: entry_trampoline as *const () as usize,
+            x19: entry as usize,
+        }
+    }
+}
+
+/// Stops this stack, writes its context to `link`, and resumes `target`.
+///
+/// # Safety
+///
+/// `target` is a context that has not been resumed yet, on a stack whose frames are intact, and
+/// `link` is writable.
+#[inline(always)]
+pub(crate) unsafe fn switch(
+    link: *mut *mut Context,
+    target: *mut Context,
+    mut data: Word,
+    mut tag: usize,
+) -> Arrival {
+    let from;
+    // SAFETY: x19, x29 and sp are restored by the switch that resumes us, and every other register
+    // is declared clobbered (the ABI's set includes all of v8 to v15). The caller vouches for the
+    // pointers.
+    unsafe {
+        asm!(
+            "adr x9, 2f",
+            "stp x29, x9, [sp, #-32]!",
+            "str x19, [sp, #16]",
+            "mov x4, sp",
+            "str x4, [x2]",
+            "ldp x29, x10, [x3]",
+            "ldr x19, [x3, #16]",
+            "add sp, x3, #32",
+            "br x10",
+            // Here: x0 = data, x1 = tag, x2 = link, x4 = the context that stopped.
+            "2:",
+            "bti j",
+            inout("x0") data,
+            inout("x1") tag,
+            in("x2") link,
+            in("x3") target,
+            out("x4") from,
+            out("x9") _, out("x10") _,
+            lateout("x20") _, lateout("x21") _, lateout("x22") _, lateout("x23") _,
+            lateout("x24") _, lateout("x25") _, lateout("x26") _, lateout("x27") _,
+            lateout("x28") _,
+            clobber_abi("C"),
+        );
+    }
+    Arrival { from, data, tag }
+}
+
+/// The oldest frame of every continuation. On arrival: x0 = data, x1 = tag, x2 = link,
+/// x19 = the entry function, x29 = 0.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn entry_trampoline() {
+    naked_asm!(
+        ".cfi_startproc",
+        // No return address: unwinders, gdb and perf stop here.
+        ".cfi_undefined x30",
+        "bti j",
+        "mov x3, sp",
+        "blr x19",
+        "brk #1",
+        ".cfi_endproc",
+    )
+}
+
+/// The interrupted registers, and the one in which a switch keeps its landing address.
+pub(super) fn interrupted_registers(machine: &libc::mcontext_t) -> (Registers, usize) {
+    let (pc, sp) = (machine.pc as usize, machine.sp as usize);
+    let read = |register: usize| machine.regs[register] as usize;
+    (
+        Registers {
+            pc,
+            sp,
+            fp: read(29),
+            lr: read(30),
+            interrupted: true,
+        },
+        read(9),
+    )
+}
+
+pub(crate) fn unwind_registers(registers: Registers) -> UnwindRegisters {
+    let Registers { lr, sp, fp, .. } = registers;
+    UnwindRegisters::new_with_ptr_auth_mask(ADDRESS_MASK, lr as u64, sp as u64, fp as u64)
+}

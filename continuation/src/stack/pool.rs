@@ -1,0 +1,121 @@
+//! One pool of stacks for each size, shared by the process.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
+
+use super::arena::{self, Layout};
+use super::{Stack, StackError, guard};
+use crate::os;
+
+/// Arenas double in size up to this, so that there are few of them and little is reserved unused.
+const MAX_ARENA_BYTES: usize = 1 << 30;
+
+/// A pool keeps the memory of at most this many free stacks, even if nobody calls [`trim_pools`].
+const MAX_WARM: usize = 32 * 1024;
+
+const SIZES: usize = Stack::MAX_SIZE.ilog2() as usize + 1;
+static POOLS: [OnceLock<Pool>; SIZES] = [const { OnceLock::new() }; SIZES];
+
+pub(super) struct Pool {
+    layout: Layout,
+    free: Mutex<Free>,
+}
+
+#[derive(Default)]
+struct Free {
+    /// The bases of stacks that still have their pages, most recently used last.
+    warm: Vec<NonZeroUsize>,
+    /// How many of the first `warm` stacks have not been used since the last trim.
+    idle: usize,
+    /// The bases of guarded stacks that have no pages.
+    cold: Vec<NonZeroUsize>,
+    /// The slots of the newest arena that have no guard yet.
+    uncut: Range<usize>,
+    mapped_stacks: usize,
+}
+
+impl Pool {
+    /// The pool for `size`, which is a power of two.
+    pub(super) fn of_size(size: usize) -> &'static Self {
+        POOLS[size.ilog2() as usize].get_or_init(|| Self {
+            layout: Layout::new(size),
+            free: Mutex::default(),
+        })
+    }
+
+    #[inline]
+    pub(super) fn layout(&self) -> &Layout {
+        &self.layout
+    }
+
+    pub(super) fn take(&self) -> Result<NonZeroUsize, StackError> {
+        let mut free = self.free.lock();
+        if let Some(base) = free.warm.pop().or_else(|| free.cold.pop()) {
+            free.idle = free.idle.min(free.warm.len());
+            return Ok(base);
+        }
+        if free.uncut.is_empty() {
+            let most = (MAX_ARENA_BYTES / self.layout.stride).max(1);
+            let count = free.mapped_stacks.clamp(1, most);
+            free.uncut = arena::map(self.layout, count)?;
+            free.mapped_stacks += count;
+        }
+        let slot = free.uncut.start;
+        // SAFETY: the slot has never been handed out.
+        unsafe { guard::install(self.layout.guard_of(slot)) }?;
+        free.uncut.start += self.layout.stride;
+        Ok(NonZeroUsize::new(self.layout.base_of(slot)).expect("a base is above its slot"))
+    }
+
+    pub(super) fn give_back(&self, base: NonZeroUsize) {
+        let mut free = self.free.lock();
+        free.warm.push(base);
+        if free.warm.len() > MAX_WARM {
+            let oldest = free.take_oldest(MAX_WARM / 8);
+            drop(free);
+            self.cool(oldest);
+        }
+    }
+
+    /// Returns whether any warm stacks are left.
+    fn trim(&self) -> bool {
+        let mut free = self.free.lock();
+        let idle = free.idle;
+        let oldest = free.take_oldest(idle);
+        let left = free.warm.len();
+        free.idle = left;
+        drop(free);
+        self.cool(oldest);
+        left > 0
+    }
+
+    fn cool(&self, mut bases: Vec<NonZeroUsize>) {
+        // Each call interrupts the other cores to flush their TLBs, so neighbours go together.
+        bases.sort_unstable();
+        let slot = |base: &NonZeroUsize| self.layout.slot_below(base.get());
+        for run in bases.chunk_by(|lower, upper| slot(lower).end == slot(upper).start) {
+            // SAFETY: these stacks are free, and in no list from which they could be taken.
+            unsafe { os::discard(slot(&run[0]).start..slot(&run[run.len() - 1]).end) };
+        }
+        self.free.lock().cold.append(&mut bases);
+    }
+}
+
+impl Free {
+    fn take_oldest(&mut self, count: usize) -> Vec<NonZeroUsize> {
+        self.idle = self.idle.saturating_sub(count);
+        self.warm.drain(..count).collect()
+    }
+}
+
+/// Gives back the memory of the pooled stacks that nobody has taken since the last call. Returns
+/// whether a later call could give back more.
+pub fn trim_pools() -> bool {
+    POOLS
+        .iter()
+        .filter_map(OnceLock::get)
+        .fold(false, |more, pool| pool.trim() | more)
+}
