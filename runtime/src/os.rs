@@ -1,0 +1,87 @@
+//! Every call to the operating system.
+
+use std::ops::Range;
+use std::os::unix::thread::JoinHandleExt;
+use std::thread::JoinHandle;
+use std::time::{Duration, SystemTime};
+use std::{io, mem, ptr};
+
+/// The signal that asks a carrier for a copy of its stack. Its default action is to do nothing,
+/// debuggers pass it on silently, and its real users must already expect spurious ones.
+pub(crate) const SAMPLE_SIGNAL: libc::c_int = libc::SIGURG;
+
+#[cfg_attr(loom, expect(dead_code))]
+pub(crate) fn monotonic_nanos() -> u64 {
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
+    // SAFETY: the call only writes `now`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+/// Waits for an OS thread to exit, thread-local destructors included, or detaches it at `timeout`.
+#[cfg_attr(loom, expect(dead_code))]
+pub(crate) fn join_within(thread: JoinHandle<()>, timeout: Duration) {
+    let deadline = SystemTime::UNIX_EPOCH
+        .elapsed()
+        .unwrap_or_default()
+        .saturating_add(timeout);
+    let deadline = libc::timespec {
+        tv_sec: deadline.as_secs().try_into().unwrap_or(i64::MAX),
+        tv_nsec: deadline.subsec_nanos().into(),
+    };
+    let thread = thread.into_pthread_t() as libc::pthread_t;
+    // SAFETY: we own the thread, and either join or detach it, once.
+    unsafe {
+        if libc::pthread_timedjoin_np(thread, ptr::null_mut(), &deadline) != 0 {
+            libc::pthread_detach(thread);
+        }
+    }
+}
+
+/// Asks for huge pages, which spare a large table most of its page faults.
+pub(crate) fn prefer_huge_pages(start: *mut u8, bytes: usize) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
+}
+
+/// The addresses of the calling OS thread's own stack.
+pub(crate) fn own_stack() -> io::Result<Range<usize>> {
+    let (mut start, mut bytes) = (ptr::null_mut(), 0);
+    // SAFETY: the attributes are read only after they are filled in, and then destroyed.
+    unsafe {
+        let mut attributes = mem::zeroed();
+        match libc::pthread_getattr_np(libc::pthread_self(), &mut attributes) {
+            0 => {}
+            code => return Err(io::Error::from_raw_os_error(code)),
+        }
+        libc::pthread_attr_getstack(&attributes, &mut start, &mut bytes);
+        libc::pthread_attr_destroy(&mut attributes);
+    }
+    let start = start.expose_provenance();
+    Ok(start..start + bytes)
+}
+
+/// An OS thread that takes [`SAMPLE_SIGNAL`].
+pub(crate) struct SignalTarget(libc::pid_t);
+
+impl SignalTarget {
+    /// The calling OS thread, which may have inherited a mask that blocks the signal.
+    pub(crate) fn current() -> Self {
+        // SAFETY: the calls only read and write `signals`.
+        unsafe {
+            let mut signals = mem::zeroed();
+            libc::sigemptyset(&mut signals);
+            libc::sigaddset(&mut signals, SAMPLE_SIGNAL);
+            libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, ptr::null_mut());
+            Self(libc::syscall(libc::SYS_gettid) as libc::pid_t)
+        }
+    }
+
+    pub(crate) fn signal(&self) {
+        // SAFETY: the signal can reach only a thread of this process, where it is harmless.
+        unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), self.0, SAMPLE_SIGNAL) };
+    }
+}

@@ -1,0 +1,241 @@
+//! A runtime, and handles to it.
+
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use std::{fmt, io, mem, process, ptr};
+
+use pirn_continuation::StackError;
+
+use crate::config::{Config, RuntimeBuilder};
+use crate::facade::atomic::Ordering::Relaxed;
+use crate::facade::{Instant, Mutex, OsThread, OsThreadBuilder, Parker};
+use crate::inspect::Inspector;
+use crate::scheduler::{Carrier, CarrierSeed, Shared};
+use crate::shutdown::{self, Stragglers};
+use crate::thread::record::PRIVATE_STACK;
+use crate::{Builder, JoinHandle, Stats};
+
+/// How long dropping a runtime waits for its threads.
+const DROP_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// A set of carriers, and the virtual threads that they run. A process may have several.
+///
+/// Dropping it is a [`shutdown`](Self::shutdown) with a timeout of one second.
+pub struct Runtime {
+    handle: Handle,
+    carriers: Vec<OsThread<()>>,
+}
+
+impl Runtime {
+    /// The default settings.
+    pub fn builder() -> RuntimeBuilder {
+        RuntimeBuilder::new()
+    }
+
+    pub(crate) fn start(config: Config) -> io::Result<Self> {
+        let (shared, seeds) = Shared::new(config);
+        let mut runtime = Self {
+            handle: Handle { shared },
+            carriers: Vec::new(),
+        };
+        for seed in seeds {
+            runtime.start_carrier(seed)?;
+        }
+        Ok(runtime)
+    }
+
+    fn start_carrier(&mut self, seed: CarrierSeed) -> io::Result<()> {
+        let report = Arc::new((Mutex::new(None), Parker::default()));
+        let reporter = Arc::clone(&report);
+        self.carriers
+            .push(OsThreadBuilder::new().name(seed.name()).spawn(move || {
+                let report = move |outcome: io::Result<()>| {
+                    *reporter.0.lock() = Some(outcome);
+                    reporter.1.unpark();
+                };
+                // Only a fault of the runtime gets here, and the carrier's threads would wait for ever.
+                panic::catch_unwind(AssertUnwindSafe(|| seed.run(report)))
+                    .unwrap_or_else(|_| process::abort());
+            })?);
+        loop {
+            report.1.park_until(Instant::NEVER);
+            if let Some(outcome) = report.0.lock().take() {
+                return outcome;
+            }
+        }
+    }
+
+    /// Runs `body` as a virtual thread with a private stack, and waits for its result.
+    ///
+    /// # Panics
+    ///
+    /// If `body` does, or can get no stack. Also if the caller is a virtual thread that shares a
+    /// run stack, since `body` may borrow from it.
+    pub fn run<T: Send>(&self, body: impl FnOnce() -> T + Send) -> T {
+        let lender = Carrier::with_current(|carrier| carrier?.unmountable());
+        assert!(
+            lender.is_none_or(|(record, _)| record.run_stack.load(Relaxed) == PRIVATE_STACK),
+            "Runtime::run lends the caller's stack, which compact_stacks may move; \
+             start the caller with Builder::private_stack(true)"
+        );
+        let builder = Builder::new().private_stack(true);
+        // SAFETY: the join below outlasts the thread. It cannot be abandoned while we borrow `self`.
+        let thread = unsafe { builder.spawn_unchecked(Some(&self.handle), body) };
+        thread
+            .expect("the runtime is running")
+            .join()
+            .unwrap_or_else(|payload| match payload.downcast::<StackError>() {
+                Ok(error) => panic!("the thread could not start: {error}"),
+                Err(payload) => panic::resume_unwind(payload),
+            })
+    }
+
+    /// Starts a virtual thread on this runtime.
+    pub fn spawn<Body, T>(&self, body: Body) -> JoinHandle<T>
+    where
+        Body: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        self.handle.spawn(body)
+    }
+
+    /// A handle that can be shared, and does not keep the runtime running.
+    pub fn handle(&self) -> Handle {
+        self.handle.clone()
+    }
+
+    /// See [`Handle::inspector`].
+    pub fn inspector(&self) -> Inspector {
+        self.handle.inspector()
+    }
+
+    /// See [`Handle::stats`].
+    pub fn stats(&self) -> Stats {
+        self.handle.stats()
+    }
+
+    /// Cancels every thread, and waits up to `timeout` for them to finish.
+    ///
+    /// Cancelling makes [`is_cancelled`](crate::is_cancelled) true, and resumes and unparks each
+    /// thread. Threads that have not started yet still run.
+    ///
+    /// # Errors
+    ///
+    /// The threads that did not finish. They are never mounted again, and joining one fails. Each
+    /// is leaked with its stack and its carrier, since it may have lent either one's data.
+    ///
+    /// One of the runtime's own threads cannot wait for itself: it is told at once which threads
+    /// are left, and the shutdown goes on in the background.
+    pub fn shutdown(mut self, timeout: Duration) -> Result<(), Stragglers> {
+        self.stop(timeout)
+    }
+
+    fn stop(&mut self, timeout: Duration) -> Result<(), Stragglers> {
+        let carriers = mem::take(&mut self.carriers);
+        if carriers.is_empty() {
+            Ok(())
+        } else {
+            shutdown::run(&self.handle, carriers, timeout)
+        }
+    }
+}
+
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        _ = self.stop(DROP_TIMEOUT);
+    }
+}
+
+impl fmt::Debug for Runtime {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("Runtime")
+            .field(&self.handle.shared.config)
+            .finish()
+    }
+}
+
+/// A shared handle to a [`Runtime`].
+#[derive(Clone)]
+pub struct Handle {
+    shared: Arc<Shared>,
+}
+
+impl Handle {
+    /// The runtime that [`spawn`](crate::spawn) would use here: the caller's, or the default one.
+    ///
+    /// # Panics
+    ///
+    /// If the default runtime cannot be started.
+    pub fn current() -> Self {
+        Carrier::with_current(|carrier| {
+            Some(Self {
+                shared: carrier?.shared().arc(),
+            })
+        })
+        .unwrap_or_else(|| {
+            Self::fallback()
+                .expect("failed to start the default runtime")
+                .clone()
+        })
+    }
+
+    /// The default runtime, which starts on first use and is never shut down.
+    pub(crate) fn fallback() -> io::Result<&'static Self> {
+        static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+        if RUNTIME.get().is_none() {
+            // The loser of a race drops its runtime.
+            _ = RUNTIME.set(Runtime::builder().build()?);
+        }
+        Ok(&RUNTIME.wait().handle)
+    }
+
+    /// Starts a virtual thread on the runtime.
+    ///
+    /// # Panics
+    ///
+    /// If the runtime has shut down. [`Builder::spawn_on`] returns that as an error.
+    pub fn spawn<Body, T>(&self, body: Body) -> JoinHandle<T>
+    where
+        Body: FnOnce() -> T + Send + 'static,
+        T: Send + 'static,
+    {
+        Builder::new()
+            .spawn_on(self, body)
+            .expect("failed to spawn a virtual thread")
+    }
+
+    /// The means to list, suspend, walk and observe the runtime's threads.
+    pub fn inspector(&self) -> Inspector {
+        Inspector::new(Arc::clone(&self.shared))
+    }
+
+    /// The runtime's counters.
+    pub fn stats(&self) -> Stats {
+        Stats::of(&self.shared)
+    }
+
+    #[inline]
+    pub(crate) fn shared(&self) -> &Shared {
+        &self.shared
+    }
+
+    #[inline]
+    pub(crate) fn has(&self, carrier: &Carrier) -> bool {
+        ptr::eq(carrier.shared(), self.shared())
+    }
+}
+
+// No user code runs while the runtime's own state is half changed.
+impl panic::UnwindSafe for Handle {}
+impl panic::RefUnwindSafe for Handle {}
+
+impl fmt::Debug for Handle {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("Handle")
+            .field(&self.shared.config)
+            .finish()
+    }
+}

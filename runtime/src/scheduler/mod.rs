@@ -1,0 +1,242 @@
+//! The scheduler: which carrier runs which thread, and when.
+//!
+//! | File        | Job |
+//! |-------------|-----|
+//! | `carrier`   | a carrier's own state, and its outer loop |
+//! | `mount`     | the inner loop: mount, switch, unmount |
+//! | `queue`     | the order in which a carrier runs what it has |
+//! | `post`      | what other threads see of a carrier, and how they reach it |
+//! | `search`    | taking work from other carriers, and going to sleep |
+//! | `idle`      | waking a sleeping carrier |
+//! | `placement` | spreading long-lived threads before they are bound |
+//! | `timers`    | deadlines |
+//! | `stacks`, `run_stack` | finding a thread a stack |
+//!
+//! A ready thread is *bound* if only one carrier may run it, and *movable* otherwise. Every thread
+//! is movable until it first runs. Afterwards it is bound, unless `migrate` is on, and then only
+//! while it unwinds. That is the only difference between the modes.
+
+mod carrier;
+mod idle;
+mod mount;
+mod placement;
+mod post;
+mod queue;
+mod run_stack;
+mod search;
+mod stacks;
+mod timers;
+
+use std::ops::Deref;
+use std::ptr::{self, NonNull};
+use std::sync::{Arc, Weak};
+use std::{io, iter};
+
+pub(crate) use carrier::{Carrier, CarrierSeed, Pin};
+use idle::{Backlog, Idle};
+pub(crate) use post::{Post, Signal};
+use run_stack::RunStack;
+
+use crate::config::Config;
+use crate::facade::atomic::Ordering::{Acquire, Relaxed};
+use crate::facade::atomic::{AtomicBool, AtomicU64};
+use crate::facade::{Injector, Mutex};
+use crate::inspect::{Observers, Suspensions};
+use crate::thread::record::Record;
+use crate::thread::state::{Return, Wanted};
+use crate::thread::{Thread, finish, slab};
+
+/// A ready thread, and the duty to run it. There is one for each thread whose phase is `Ready`.
+#[must_use]
+pub(crate) struct Runnable(&'static Record);
+
+impl Runnable {
+    /// # Safety
+    ///
+    /// A transition has made the thread `Ready`, and left it to the caller.
+    #[inline(always)]
+    pub(crate) unsafe fn new(record: &'static Record) -> Self {
+        Self(record)
+    }
+
+    #[inline(always)]
+    fn record(&self) -> &'static Record {
+        self.0
+    }
+}
+
+impl Deref for Runnable {
+    type Target = Record;
+
+    #[inline(always)]
+    fn deref(&self) -> &Record {
+        self.0
+    }
+}
+
+/// Where a woken thread goes in its waker's queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Urgency {
+    /// It runs when its waker stops, while their shared data is still in the cache.
+    Next,
+    /// As `Next`, where the waker has stopped already.
+    Now,
+    Last,
+}
+
+/// What the carriers of one runtime share.
+pub(crate) struct Shared {
+    pub(crate) config: Config,
+    pub(crate) posts: Box<[Post]>,
+    pub(crate) observers: Observers,
+    pub(crate) suspensions: Suspensions,
+    pub(crate) cancelled: AtomicBool,
+    this: Weak<Self>,
+    /// Movable threads that were made ready from outside the runtime.
+    injector: Injector<Runnable>,
+    idle: Idle,
+    run_stacks: Box<[RunStack]>,
+    admission: Mutex<Admission>,
+    /// Spreads the pokes of [`inject`](Self::inject) over the carriers.
+    injections: AtomicU64,
+}
+
+/// Threads that were spawned from outside the runtime.
+#[derive(Default)]
+struct Admission {
+    closed: bool,
+    spawned: u64,
+}
+
+impl Shared {
+    /// Also returns what each carrier needs to start.
+    pub(crate) fn new(config: Config) -> (Arc<Self>, Vec<CarrierSeed>) {
+        let (posts, queues): (Vec<_>, Vec<_>) = (0..config.carriers).map(|_| Post::new()).unzip();
+        let run_stacks = if config.compact_stacks {
+            config.carriers * config.run_stacks
+        } else {
+            0
+        };
+        let shared = Arc::new_cyclic(|this| Self {
+            posts: posts.into(),
+            observers: Observers::default(),
+            suspensions: Suspensions::default(),
+            cancelled: AtomicBool::new(false),
+            this: this.clone(),
+            injector: Injector::new(),
+            idle: Idle::default(),
+            run_stacks: iter::repeat_with(RunStack::default)
+                .take(run_stacks)
+                .collect(),
+            admission: Mutex::default(),
+            injections: AtomicU64::new(0),
+            config,
+        });
+        let seed = |(index, queue)| CarrierSeed {
+            shared: Arc::clone(&shared),
+            index,
+            queue,
+        };
+        let seeds = queues.into_iter().enumerate().map(seed).collect();
+        (shared, seeds)
+    }
+
+    pub(crate) fn arc(&self) -> Arc<Self> {
+        self.this.upgrade().expect("it is borrowed")
+    }
+
+    /// Counts a spawn from outside, unless the runtime is shutting down.
+    pub(crate) fn admit(&self) -> io::Result<()> {
+        let mut admission = self.admission.lock();
+        if admission.closed {
+            return Err(io::Error::other("the runtime has shut down"));
+        }
+        admission.spawned += 1;
+        Ok(())
+    }
+
+    pub(crate) fn close(&self) {
+        self.admission.lock().closed = true;
+    }
+
+    /// Whether every thread has ended. After [`close`](Self::close), that lasts.
+    pub(crate) fn is_quiet(&self) -> bool {
+        // Ends are read first: a thread that is counted as ended has had its children counted.
+        let counters = || self.posts.iter().map(|post| &post.activity);
+        let finished: u64 = counters()
+            .map(|carrier| carrier.finished.load(Acquire))
+            .sum();
+        let spawned: u64 = counters()
+            .map(|carrier| carrier.spawned.load(Acquire))
+            .sum();
+        finished == spawned + self.admission.lock().spawned
+    }
+
+    /// The unfinished virtual threads, in no order.
+    pub(crate) fn threads(&self) -> impl Iterator<Item = Thread> {
+        slab::live_threads().filter(|thread| {
+            thread.record().belongs_to(self) && thread.kind() == crate::ThreadKind::Virtual
+        })
+    }
+
+    /// Queues a movable thread from outside the runtime.
+    pub(crate) fn inject(&self, thread: Runnable) {
+        self.injector.push(thread);
+        if !self.announce(Backlog::Stealable) {
+            // A busy carrier looks at the injector only now and then.
+            let turn = self.injections.fetch_add(1, Relaxed) as usize;
+            self.posts[turn % self.posts.len()].signal(Signal::Check);
+        }
+    }
+
+    /// Ends a borrow of `record`'s stack, and does whatever was put off meanwhile.
+    ///
+    /// # Safety
+    ///
+    /// The caller has borrowed the stack of this thread, which is one of this runtime's.
+    pub(crate) unsafe fn give_back(&self, record: &'static Record, resume: bool) {
+        let run_stack = record.run_stack.load(Relaxed);
+        let (next, wanted) = record.state.give_back(resume);
+        if wanted == Wanted::WakeWaiters {
+            self.wake_run_stack_waiters(run_stack);
+        }
+        match next {
+            Return::Nothing => {}
+            // SAFETY: the transition left the thread to us.
+            Return::Schedule { home } => {
+                schedule(unsafe { Runnable::new(record) }, home, Urgency::Last)
+            }
+            Return::Finish => {
+                // SAFETY: as above, and its body has ended.
+                if let Some(joiner) = unsafe { finish(record) } {
+                    joiner.wake(Urgency::Last);
+                }
+            }
+        }
+    }
+}
+
+/// Queues a thread that has become ready, from anywhere.
+#[inline]
+pub(crate) fn schedule(thread: Runnable, home: Option<usize>, urgency: Urgency) {
+    let runtime = thread
+        .identity()
+        .runtime
+        .expect("only a virtual thread is ever ready");
+    Carrier::with_current(|carrier| match carrier {
+        Some(carrier) if ptr::eq(carrier.shared(), runtime.as_ptr()) => {
+            carrier.schedule(thread, home, urgency);
+        }
+        _ => schedule_from_outside(runtime, thread, home),
+    });
+}
+
+#[cold]
+fn schedule_from_outside(runtime: NonNull<Shared>, thread: Runnable, home: Option<usize>) {
+    // SAFETY: rule 5 of the record. Once the thread is queued it may finish, hence the `Arc`.
+    let shared = unsafe { runtime.as_ref() }.arc();
+    match home {
+        Some(carrier) => shared.posts[carrier].deliver(thread),
+        None => shared.inject(thread),
+    }
+}

@@ -1,0 +1,142 @@
+//! Spreads long-lived threads over the carriers before they are bound.
+//!
+//! Stealing alone would not: a parent that starts its threads one at a time never has a backlog, so
+//! they would all be bound beside it, and would later share one core. So each carrier counts its
+//! *settled* threads, and one that has clearly more than a peer *offers* that peer its next fresh
+//! thread. Threads that only run, or only join their children, do not count and cost nothing.
+//!
+//! An offer that is not taken up in time can be taken by anyone. See `search`.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+
+use super::idle::Backlog;
+use super::{Carrier, Runnable, Signal};
+use crate::facade::atomic::Ordering::Relaxed;
+use crate::facade::atomic::{AtomicU64, AtomicUsize};
+use crate::facade::{Injector, Instant, MODEL, settle};
+
+/// How long offers may wait for a carrier that is awake.
+const PATIENCE: Duration = Duration::from_micros(if MODEL { 0 } else { 300 });
+
+/// Loads that differ by one part in this many count as equal.
+const TOLERANCE: usize = 16;
+
+/// What a carrier shows its peers.
+#[derive(Default)]
+pub(super) struct Offers {
+    threads: Injector<Runnable>,
+    tally: CachePadded<Tally>,
+}
+
+#[derive(Default)]
+struct Tally {
+    /// Roughly how many settled threads it has.
+    settled: AtomicUsize,
+    /// At least as many as `threads` holds.
+    pending: AtomicUsize,
+    /// Since when there have been offers that the carrier could have taken.
+    since: AtomicU64,
+}
+
+impl Offers {
+    pub(super) fn is_empty(&self) -> bool {
+        self.tally.pending.load(Relaxed) == 0
+    }
+
+    pub(super) fn are_overdue(&self, now: Instant) -> bool {
+        !self.is_empty() && now.since(Instant(self.tally.since.load(Relaxed))) >= PATIENCE
+    }
+
+    pub(super) fn restart_patience(&self) {
+        self.tally.since.store(Instant::now().0, Relaxed);
+    }
+
+    pub(super) fn take(&self) -> Option<Runnable> {
+        let thread = settle(|| self.threads.steal())?;
+        self.tally.pending.fetch_sub(1, Relaxed);
+        Some(thread)
+    }
+
+    fn add(&self, thread: Runnable) {
+        if self.is_empty() {
+            self.restart_patience();
+        }
+        self.tally.pending.fetch_add(1, Relaxed);
+        self.threads.push(thread);
+    }
+
+    fn load(&self) -> usize {
+        self.tally.settled.load(Relaxed) + self.tally.pending.load(Relaxed)
+    }
+}
+
+/// What a carrier keeps to itself.
+#[derive(Default)]
+pub(super) struct Placement {
+    settled: Cell<usize>,
+    published: Cell<usize>,
+    /// Counts through the peers. Each start is compared with one, so it costs the same on any
+    /// number of carriers.
+    candidate: Cell<usize>,
+    has_offers: Cell<bool>,
+}
+
+impl Carrier {
+    /// Gives a fresh thread to a lighter peer, or returns it to be started here.
+    #[inline]
+    pub(super) fn place(&self, thread: Runnable) -> Option<Runnable> {
+        let load = self.placement.settled.get();
+        if load <= 1 || !self.has_peers {
+            return Some(thread);
+        }
+        let peer = self.next_peer(&self.placement.candidate);
+        let post = &self.shared().posts[peer];
+        let peer_load = post.offers.load();
+        if load <= peer_load + peer_load / TOLERANCE + 1 || self.is_known_held_up(peer) {
+            return Some(thread);
+        }
+        post.offers.add(thread);
+        post.signal(Signal::Offer);
+        self.announce(Backlog::Reserved);
+        None
+    }
+
+    #[inline(always)]
+    pub(super) fn has_offers(&self) -> bool {
+        self.placement.has_offers.get()
+    }
+
+    pub(super) fn note_offers(&self) {
+        self.placement.has_offers.set(true);
+    }
+
+    #[inline]
+    pub(super) fn take_offer(&self) -> Option<Runnable> {
+        if !self.has_offers() {
+            return None;
+        }
+        let thread = self.post().offers.take();
+        self.placement.has_offers.set(thread.is_some());
+        thread
+    }
+
+    /// Counts a thread that has settled here (`1`), or that had and has ended (`-1`).
+    pub(super) fn count_settled(&self, change: isize) {
+        let Placement {
+            settled, published, ..
+        } = &self.placement;
+        settled.set(settled.get().wrapping_add_signed(change));
+        // Peers read this at each start, so a large count is written only when it matters.
+        if settled.get().abs_diff(published.get()) > settled.get() / (4 * TOLERANCE) {
+            published.set(settled.get());
+            self.post()
+                .offers
+                .tally
+                .settled
+                .store(settled.get(), Relaxed);
+        }
+    }
+}

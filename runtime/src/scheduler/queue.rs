@@ -1,0 +1,350 @@
+//! The order in which a carrier runs what it has.
+//!
+//! | Queue     | Holds                               | Order        | Thieves take |
+//! |-----------|-------------------------------------|--------------|--------------|
+//! | `next`    | the thread that was woken last      | first        | a movable one, if the carrier is held up |
+//! | `bound`   | started threads that must stay here | oldest first | nothing |
+//! | `movable` | started threads under `migrate`     | oldest first | the oldest |
+//! | `fresh`   | threads that have never run         | newest first | the oldest |
+//!
+//! Newest first makes a tree of threads run depth first, on a few hot stacks, where oldest first
+//! would give every inner node a stack at once. Nothing starves: `next` gives way after a streak,
+//! the other three take turns, and the oldest fresh thread is run at intervals.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::ptr;
+
+use crossbeam_utils::CachePadded;
+
+use super::idle::Backlog;
+use super::post::count;
+use super::{Carrier, Runnable, Urgency};
+use crate::facade::atomic::AtomicPtr;
+use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::facade::{Stealer, Worker, settle};
+use crate::thread::record::Record;
+
+/// How many threads in a row may run from `next` while others wait.
+const MAX_STREAK: u32 = 16;
+
+/// The most threads that one steal takes. It never takes more than half.
+const STEAL_BATCH: usize = 256;
+
+pub(crate) struct RunQueue {
+    next: Cell<Option<Runnable>>,
+    bound: RefCell<VecDeque<Runnable>>,
+    movable: Worker<Runnable>,
+    fresh: Worker<Runnable>,
+    streak: Cell<u32>,
+    turn: Cell<u32>,
+}
+
+/// The parts of a [`RunQueue`] that other carriers can reach.
+pub(super) struct Loot {
+    /// `next`, when it is movable. Only the owner fills it.
+    next: CachePadded<AtomicPtr<Record>>,
+    movable: Stealer<Runnable>,
+    fresh: Stealer<Runnable>,
+}
+
+impl RunQueue {
+    pub(super) fn new() -> (Self, Loot) {
+        let (movable, fresh) = (Worker::new_fifo(), Worker::new_lifo());
+        let loot = Loot {
+            next: CachePadded::default(),
+            movable: movable.stealer(),
+            fresh: fresh.stealer(),
+        };
+        let queue = Self {
+            next: Cell::new(None),
+            bound: RefCell::default(),
+            movable,
+            fresh,
+            streak: Cell::new(0),
+            turn: Cell::new(0),
+        };
+        (queue, loot)
+    }
+}
+
+impl Loot {
+    pub(super) fn backlog(&self) -> Backlog {
+        let fresh = self.fresh.len();
+        if fresh > 1 || !self.movable.is_empty() {
+            Backlog::Stealable
+        } else if fresh == 1 || self.has_next() {
+            Backlog::Reserved
+        } else {
+            Backlog::None
+        }
+    }
+
+    #[inline(always)]
+    fn has_next(&self) -> bool {
+        !self.next.load(Relaxed).is_null()
+    }
+
+    #[inline(always)]
+    fn take_next(&self) -> Option<Runnable> {
+        if !self.has_next() {
+            return None;
+        }
+        // SAFETY: the slot holds null or a `Runnable`, and the swap makes that ours.
+        unsafe {
+            Some(Runnable::new(
+                self.next.swap(ptr::null_mut(), Acquire).as_ref()?,
+            ))
+        }
+    }
+}
+
+/// Putting threads in.
+impl Carrier {
+    /// Queues a thread that the running one has just made.
+    #[inline]
+    pub(crate) fn spawn(&self, thread: Runnable) {
+        count(&self.post().activity.spawned);
+        self.push_fresh(thread);
+    }
+
+    /// Queues a ready thread of this runtime, here if it may run here.
+    #[inline]
+    pub(super) fn schedule(&self, thread: Runnable, home: Option<usize>, urgency: Urgency) {
+        match (home, urgency) {
+            (Some(home), _) if home != self.index => self.shared().posts[home].deliver(thread),
+            (_, Urgency::Last) => self.push_back(thread),
+            (None, Urgency::Next) => {
+                let loot = &self.post().loot;
+                let displaced = loot.take_next();
+                loot.next
+                    .store(ptr::from_ref(thread.record()).cast_mut(), Release);
+                match displaced {
+                    Some(displaced) => self.push_back(displaced),
+                    None => self.announce(Backlog::Reserved),
+                }
+            }
+            (Some(_), Urgency::Next) | (_, Urgency::Now) => {
+                if let Some(displaced) = self.queue.next.replace(Some(thread)) {
+                    self.push_back(displaced);
+                }
+            }
+        }
+    }
+
+    /// Queues a thread that may run here, behind the others of its kind.
+    #[inline]
+    pub(super) fn push_back(&self, thread: Runnable) {
+        let word = thread.state.load();
+        if word.home().is_some() {
+            self.queue.bound.borrow_mut().push_back(thread);
+        } else if word.is_started() {
+            self.queue.movable.push(thread);
+            self.announce(Backlog::Stealable);
+        } else {
+            self.push_fresh(thread);
+        }
+    }
+
+    #[inline]
+    fn push_fresh(&self, thread: Runnable) {
+        self.queue.fresh.push(thread);
+        // One alone is reserved: its parent may be about to join it.
+        let many = self.queue.fresh.len() > 1;
+        self.announce(if many {
+            Backlog::Stealable
+        } else {
+            Backlog::Reserved
+        });
+    }
+
+    /// Queues a thread that has just yielded, and chooses the one to run now.
+    #[inline(always)]
+    pub(super) fn rotate(&self, yielded: Runnable, bound: bool) -> Option<Runnable> {
+        if bound {
+            self.queue.bound.borrow_mut().push_back(yielded);
+        } else if self.has_work() {
+            // Not announced: `pop` either takes from this queue, or announces it.
+            self.queue.movable.push(yielded);
+        } else {
+            return Some(yielded);
+        }
+        self.pop()
+    }
+
+    /// Queues a thread that has just yielded, while the outer loop runs. If it is alone, there is
+    /// no call for a thief.
+    pub(super) fn put_aside(&self, yielded: Runnable) {
+        if self.has_work() {
+            self.push_back(yielded);
+        } else {
+            self.queue.next.set(Some(yielded));
+            self.queue.streak.set(MAX_STREAK);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn announce(&self, backlog: Backlog) {
+        if self.has_peers {
+            self.shared().announce(backlog);
+        }
+    }
+}
+
+/// Taking threads out.
+impl Carrier {
+    #[inline(always)]
+    pub(super) fn has_work(&self) -> bool {
+        let next = self.queue.next.take();
+        let has_next = next.is_some();
+        self.queue.next.set(next);
+        self.has_queued() || has_next || self.post().loot.has_next()
+    }
+
+    #[inline(always)]
+    fn has_queued(&self) -> bool {
+        let RunQueue {
+            bound,
+            movable,
+            fresh,
+            ..
+        } = &self.queue;
+        !movable.is_empty() || !bound.borrow().is_empty() || !fresh.is_empty() || self.has_offers()
+    }
+
+    #[inline(always)]
+    pub(super) fn pop(&self) -> Option<Runnable> {
+        let queue = &self.queue;
+        let next = queue
+            .next
+            .take()
+            .or_else(|| self.migrate.then(|| self.post().loot.take_next())?);
+        if let Some(thread) = next {
+            queue.streak.set(queue.streak.get().saturating_add(1));
+            if queue.streak.get() <= MAX_STREAK || !self.has_queued() {
+                return Some(self.passing_over_movable(thread));
+            }
+            self.end_streak(thread);
+        }
+        queue.streak.set(0);
+        // Most of the time only one queue has anything, and there are no turns to take.
+        if queue.fresh.is_empty() && !self.has_offers() {
+            if !self.migrate {
+                return queue.bound.borrow_mut().pop_front();
+            }
+            if queue.bound.borrow().is_empty() {
+                return queue.movable.pop();
+            }
+        }
+        self.pop_in_turn()
+    }
+
+    #[cold]
+    fn end_streak(&self, thread: Runnable) {
+        let loot = &self.post().loot;
+        [thread]
+            .into_iter()
+            .chain(loot.take_next())
+            .for_each(|thread| self.push_back(thread));
+    }
+
+    fn pop_in_turn(&self) -> Option<Runnable> {
+        const QUEUES: u32 = 3;
+        let queue = &self.queue;
+        for _ in 0..QUEUES {
+            queue.turn.set((queue.turn.get() + 1) % QUEUES);
+            let thread = match queue.turn.get() {
+                0 => queue.bound.borrow_mut().pop_front(),
+                1 => queue.movable.pop(),
+                _ => self.pop_fresh(),
+            };
+            if let Some(thread) = thread {
+                return Some(self.passing_over_movable(thread));
+            }
+        }
+        None
+    }
+
+    /// `thread` is about to run, for nobody knows how long, so what waits behind it is announced.
+    #[inline(always)]
+    fn passing_over_movable(&self, thread: Runnable) -> Runnable {
+        if self.migrate && !self.queue.movable.is_empty() {
+            self.announce(Backlog::Stealable);
+        }
+        thread
+    }
+
+    #[inline]
+    fn pop_fresh(&self) -> Option<Runnable> {
+        if let Some(offered) = self.take_offer() {
+            return Some(offered);
+        }
+        loop {
+            if let Some(kept) = self.place(self.queue.fresh.pop()?) {
+                return Some(kept);
+            }
+        }
+    }
+
+    /// Moves the oldest fresh thread to where it will run next of its kind.
+    pub(super) fn promote_oldest_fresh(&self) {
+        if self.queue.fresh.len() > 1
+            && let Some(oldest) = settle(|| self.post().loot.fresh.steal())
+        {
+            self.push_fresh(oldest);
+        }
+    }
+
+    /// Makes a thread that has just been taken from elsewhere the next to run.
+    pub(super) fn run_next(&self, thread: Runnable) {
+        self.queue.streak.set(0);
+        self.schedule(thread, None, Urgency::Now);
+    }
+
+    /// Lets other carriers have all that they may, because this one is going to stop.
+    pub(super) fn surrender(&self) {
+        if let Some(thread) = self.queue.next.take() {
+            self.push_back(thread);
+        }
+        self.announce(Backlog::Stealable);
+    }
+}
+
+/// Stealing.
+impl Carrier {
+    /// Takes some of `victim`'s threads. `held_up` allows the ones that it has reserved.
+    pub(super) fn steal(&self, victim: &Loot, held_up: bool) -> bool {
+        let spare = if held_up { 0 } else { 1 };
+        let stole = (victim.fresh.len() > spare && batch(&victim.fresh, &self.queue.fresh))
+            || (self.migrate && batch(&victim.movable, &self.queue.movable))
+            || (held_up
+                && victim
+                    .take_next()
+                    .map(|thread| self.run_next(thread))
+                    .is_some());
+        if stole {
+            count(&self.post().activity.steals);
+        }
+        stole
+    }
+
+    /// Takes started threads from a `victim` that has far more of them waiting.
+    pub(super) fn even_out(&self, victim: &Loot) -> bool {
+        let excess = victim
+            .movable
+            .len()
+            .saturating_sub(self.queue.movable.len());
+        let limit = (excess / 2).min(STEAL_BATCH);
+        limit > self.queue.movable.len() / 8
+            && settle(|| {
+                victim
+                    .movable
+                    .steal_batch_with_limit(&self.queue.movable, limit)
+            })
+            .is_some()
+    }
+}
+
+fn batch(victim: &Stealer<Runnable>, own: &Worker<Runnable>) -> bool {
+    settle(|| victim.steal_batch_with_limit(own, STEAL_BATCH)).is_some()
+}

@@ -1,0 +1,121 @@
+//! A stack that threads share under `compact_stacks`.
+//!
+//! A thread's frames belong at fixed addresses on one run stack for its whole life. At most one
+//! thread, the *occupant*, has its frames there. It keeps them there while it waits, so mounting it
+//! again takes no lock and copies nothing. They are copied out only when another thread needs the
+//! stack, and that evictor borrows them through the occupant's state word, as an inspector would.
+//!
+//! If the occupant is running or being inspected, the other thread joins the run stack's waiters,
+//! and its carrier goes on. Whoever lets go of the occupant's frames then queues the waiters, ahead
+//! of the occupant if it can, so an occupant that keeps yielding cannot starve them.
+
+use std::{mem, ptr};
+
+use pirn_continuation::{Stack, StackError};
+
+use super::{Runnable, Shared, Urgency, schedule};
+use crate::facade::Mutex;
+use crate::thread::record::Record;
+
+#[derive(Default)]
+#[repr(align(64))]
+pub(super) struct RunStack(Mutex<Tenancy>);
+
+#[derive(Default)]
+struct Tenancy {
+    /// Mapped when it is first needed.
+    stack: Option<Stack>,
+    /// It has not finished, because it vacates first.
+    occupant: Option<&'static Record>,
+    waiters: Vec<Runnable>,
+}
+
+pub(super) enum Refusal {
+    Busy,
+    Unmapped(StackError),
+}
+
+impl RunStack {
+    /// Makes `record`, which is `Running`, the occupant. The stack that this returns is only lent:
+    /// it must be forgotten, or given to [`vacate`](Self::vacate).
+    pub(super) fn occupy(
+        &self,
+        shared: &Shared,
+        record: &'static Record,
+    ) -> Result<Stack, Refusal> {
+        let mut tenancy = self.0.lock();
+        let Tenancy {
+            stack, occupant, ..
+        } = &mut *tenancy;
+        let stack = match stack {
+            Some(stack) => stack,
+            None => stack.insert(Stack::new(shared.config.stack_size).map_err(Refusal::Unmapped)?),
+        };
+        if occupant.is_some_and(|occupant| !occupant.state.borrow_to_evict()) {
+            return Err(Refusal::Busy);
+        }
+        // SAFETY: the copy is never dropped, and the original outlives every thread that uses it.
+        let lent = unsafe { ptr::read(stack) };
+        let evicted = occupant.replace(record);
+        drop(tenancy);
+        if let Some(evicted) = evicted {
+            // SAFETY: rule 2 of the record. By the contract of `compact_stacks`, nobody points into
+            // the frames, and they are restored before the thread runs.
+            unsafe {
+                evicted.frames.with_mut(|frames| {
+                    let frames = &mut *frames;
+                    frames.saved = frames.fiber.as_ref().map(|fiber| fiber.save_frames());
+                });
+                shared.give_back(evicted, false);
+            }
+        }
+        Ok(lent)
+    }
+
+    /// Adds `thread` to the waiters, or returns it if the stack can be had now.
+    pub(super) fn enqueue(&self, thread: Runnable) -> Option<Runnable> {
+        let mut tenancy = self.0.lock();
+        if tenancy
+            .occupant
+            .is_some_and(|occupant| occupant.state.want())
+        {
+            tenancy.waiters.push(thread);
+            return None;
+        }
+        Some(thread)
+    }
+
+    /// Ends the tenancy of an occupant whose body has ended.
+    pub(super) fn vacate(&self, lent: Stack) {
+        mem::forget(lent);
+        let mut tenancy = self.0.lock();
+        tenancy.occupant = None;
+        let waiters = mem::take(&mut tenancy.waiters);
+        drop(tenancy);
+        wake(waiters);
+    }
+}
+
+impl Shared {
+    #[cold]
+    pub(super) fn wake_run_stack_waiters(&self, index: u32) {
+        let waiters = mem::take(&mut self.run_stacks[index as usize].0.lock().waiters);
+        wake(waiters);
+    }
+}
+
+#[inline]
+fn wake(waiters: Vec<Runnable>) {
+    for (place, thread) in waiters.into_iter().enumerate() {
+        let home = thread.state.load().home();
+        schedule(
+            thread,
+            home,
+            if place == 0 {
+                Urgency::Next
+            } else {
+                Urgency::Last
+            },
+        );
+    }
+}

@@ -1,0 +1,225 @@
+//! Taking work from other carriers, and going to sleep. See `idle` for the protocol.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use super::idle::Backlog;
+use super::{Carrier, Post};
+use crate::facade::atomic::Ordering::Relaxed;
+use crate::facade::{Instant, MODEL, settle, spin_loop, yield_os_thread};
+
+/// How long a carrier searches before it sleeps: about what it costs to sleep and be woken.
+const SEARCH_TIME: Duration = Duration::from_micros(if MODEL { 0 } else { 50 });
+
+/// The pause between looks at other carriers. Each look takes cache lines away from them.
+const LOOK_INTERVAL: Duration = Duration::from_micros(5);
+
+/// A carrier that has mounted nothing new for this long is held up.
+const HELD_UP_AFTER: Duration = Duration::from_micros(if MODEL { 0 } else { 4 });
+
+/// How long the watcher sleeps.
+const NAP: Duration = Duration::from_micros(500);
+
+/// The most threads that a carrier takes from the injector at once.
+const INJECTOR_BATCH: usize = 32;
+
+/// What one carrier remembers of another.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Sighting {
+    mounts: u64,
+    /// When that count was first seen.
+    since: Instant,
+    /// It has let an offer go overdue, and has mounted nothing since.
+    unresponsive: bool,
+}
+
+impl Carrier {
+    /// Waits until this carrier has a thread to run or a signal to read.
+    pub(super) fn search(&self) {
+        let (shared, post) = (self.shared(), self.post());
+        post.activity.idle.store(true, Relaxed);
+        shared.idle.start_searching();
+        let mut search_time = SEARCH_TIME;
+        while let Some(backlog) = self.look_for(search_time) {
+            let slept = self.sleep(backlog);
+            // Whoever has work for a sleeper signals it. After a timeout, one look is enough.
+            search_time = if slept { Duration::ZERO } else { SEARCH_TIME };
+        }
+        if !post.offers.is_empty() {
+            post.offers.restart_patience();
+        }
+        post.activity.idle.store(false, Relaxed);
+        if shared.idle.stop_searching() {
+            match self.backlog() {
+                Backlog::None => {}
+                backlog => self.announce(backlog),
+            }
+        }
+    }
+
+    /// Returns `None` if it found work or was signalled, and otherwise the most that it saw.
+    fn look_for(&self, duration: Duration) -> Option<Backlog> {
+        let mut now = Instant::now();
+        let (end, mut most) = (now + duration, Backlog::None);
+        loop {
+            self.fire_timers(self.post(), now);
+            if self.post().is_signalled() || self.has_work() || self.take_injected() {
+                return None;
+            }
+            for _ in 1..self.shared().posts.len() {
+                let peer = self.next_peer(&self.victim);
+                let backlog = self.backlog_of(&self.shared().posts[peer]);
+                if backlog != Backlog::None && self.take_from(peer, now) {
+                    return None;
+                }
+                most = most.max(backlog);
+            }
+            if now >= end {
+                return Some(most);
+            }
+            // There may be more carriers than cores.
+            yield_os_thread();
+            let next_look = now + LOOK_INTERVAL;
+            while now < next_look && !self.post().is_signalled() {
+                spin_loop();
+                now = Instant::now();
+            }
+        }
+    }
+
+    /// Returns `false` if the last look found a reason to stay awake.
+    fn sleep(&self, seen: Backlog) -> bool {
+        let idle = &self.shared().idle;
+        let watching = idle.start_sleeping(self.index, seen != Backlog::None);
+        let may_sleep = match self.backlog() {
+            Backlog::None => true,
+            Backlog::Reserved => !MODEL && idle.has_watcher(),
+            Backlog::Stealable => false,
+        };
+        if may_sleep {
+            let now = Instant::now();
+            let nap = if watching { now + NAP } else { Instant::NEVER };
+            let deadline = nap
+                .min(self.post().timers.earliest())
+                .min(self.trim_stacks(now));
+            self.post().sleep_until(deadline);
+        } else if MODEL {
+            yield_os_thread();
+        }
+        idle.stop_sleeping(self.index);
+        may_sleep
+    }
+
+    /// The most that waits anywhere in the runtime.
+    fn backlog(&self) -> Backlog {
+        if !self.shared().injector.is_empty() {
+            return Backlog::Stealable;
+        }
+        let each = self.shared().posts.iter().map(|post| self.backlog_of(post));
+        each.max().unwrap_or(Backlog::None)
+    }
+
+    fn backlog_of(&self, post: &Post) -> Backlog {
+        // An idle carrier fires its own timers. Another's are of use only if their threads can move.
+        let timers = self.migrate
+            && post.timers.earliest() != Instant::NEVER
+            && !post.activity.idle.load(Relaxed);
+        let reserved = timers || !post.offers.is_empty();
+        post.loot.backlog().max(if reserved {
+            Backlog::Reserved
+        } else {
+            Backlog::None
+        })
+    }
+
+    /// Takes what an idle carrier may from `peer`.
+    fn take_from(&self, peer: usize, now: Instant) -> bool {
+        let (post, held_up) = (&self.shared().posts[peer], self.is_held_up(peer, now));
+        if held_up && self.migrate {
+            self.fire_timers(post, now);
+        }
+        self.steal(&post.loot, held_up) || self.take_overdue_offer(peer, now) || self.has_work()
+    }
+
+    /// Takes what a busy carrier should from one peer: otherwise a backlog there would starve for
+    /// as long as no carrier is idle.
+    pub(super) fn relieve_a_peer(&self, now: Instant) {
+        let peer = self.next_peer(&self.victim);
+        let post = &self.shared().posts[peer];
+        let took = if self.is_held_up_for(peer, now, NAP) {
+            self.take_from(peer, now)
+        } else {
+            self.migrate && self.even_out(&post.loot)
+        };
+        if took {
+            self.announce(Backlog::Stealable);
+        }
+    }
+
+    fn take_overdue_offer(&self, peer: usize, now: Instant) -> bool {
+        let post = &self.shared().posts[peer];
+        if post.activity.idle.load(Relaxed) || !post.offers.are_overdue(now) {
+            return false;
+        }
+        let Some(thread) = post.offers.take() else {
+            return false;
+        };
+        let sighting = &self.sightings[peer];
+        sighting.set(Sighting {
+            unresponsive: true,
+            ..sighting.get()
+        });
+        self.run_next(thread);
+        true
+    }
+
+    pub(super) fn take_injected(&self) -> bool {
+        let injector = &self.shared().injector;
+        let threads = std::iter::from_fn(|| settle(|| injector.steal())).take(INJECTOR_BATCH);
+        !injector.is_empty() && threads.map(|thread| self.push_back(thread)).count() > 0
+    }
+
+    fn is_held_up(&self, peer: usize, now: Instant) -> bool {
+        self.is_held_up_for(peer, now, HELD_UP_AFTER)
+    }
+
+    fn is_held_up_for(&self, peer: usize, now: Instant, duration: Duration) -> bool {
+        let (activity, sighting) = (&self.shared().posts[peer].activity, &self.sightings[peer]);
+        let mounts = activity.mounts.load(Relaxed);
+        if mounts != sighting.get().mounts || activity.idle.load(Relaxed) {
+            sighting.set(Sighting {
+                mounts,
+                since: now,
+                unresponsive: false,
+            });
+        }
+        now.since(sighting.get().since) >= duration
+    }
+
+    pub(super) fn is_known_held_up(&self, peer: usize) -> bool {
+        let (activity, sighting) = (
+            &self.shared().posts[peer].activity,
+            self.sightings[peer].get(),
+        );
+        sighting.unresponsive
+            && sighting.mounts == activity.mounts.load(Relaxed)
+            && !activity.idle.load(Relaxed)
+    }
+
+    /// Each other carrier in turn. There must be one.
+    #[inline]
+    pub(super) fn next_peer(&self, cursor: &Cell<usize>) -> usize {
+        let carriers = self.shared().posts.len();
+        cursor.set(if cursor.get() + 1 < carriers {
+            cursor.get() + 1
+        } else {
+            1
+        });
+        let peer = self.index + cursor.get();
+        if peer < carriers {
+            peer
+        } else {
+            peer - carriers
+        }
+    }
+}

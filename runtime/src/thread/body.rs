@@ -1,0 +1,104 @@
+//! The oldest frames of every virtual thread: they run its closure and keep its result.
+
+use std::hint::black_box;
+use std::mem;
+use std::panic::{self, AssertUnwindSafe};
+use std::thread::Result;
+
+use pirn_continuation::{Stack, StackError};
+
+use super::poll;
+use super::record::{Fiber, Payload, Record};
+
+unsafe extern "C" {
+    // The linker defines these for a section whose name is a C identifier.
+    static __start_pirn_thread_main: u8;
+    static __stop_pirn_thread_main: u8;
+}
+
+/// Whether `address` is in the oldest visible frame of a virtual thread.
+#[inline]
+pub(crate) fn is_thread_main(address: usize) -> bool {
+    let section = &raw const __start_pirn_thread_main..&raw const __stop_pirn_thread_main;
+    (section.start.addr()..section.end.addr()).contains(&address)
+}
+
+/// Keeps the section, and so its bounds, in a program that spawns nothing.
+#[used]
+static ANCHOR: fn(fn()) = thread_main::<fn(), ()>;
+
+/// The oldest visible frame. Whatever the compiler inlines from the closure stays visible with it.
+#[inline(never)]
+#[unsafe(link_section = "pirn_thread_main")]
+fn thread_main<Body: FnOnce() -> T, T>(body: Body) -> T {
+    let value = body();
+    // A tail call would drop this frame.
+    black_box(());
+    value
+}
+
+/// The [`Launch`](super::record::Launch) of a thread whose closure is a `Body`.
+///
+/// # Safety
+///
+/// The caller has the thread mounted, and its payload is still the closure.
+pub(super) unsafe fn launch<Body: FnOnce() -> T, T>(
+    record: &'static Record,
+    stack: std::result::Result<Stack, StackError>,
+) -> Option<Fiber> {
+    match stack {
+        // SAFETY: the caller's promise.
+        Ok(stack) => Some(unsafe { fiber(record, stack, run::<Body, T>) }),
+        Err(error) => {
+            // SAFETY: the caller's promise.
+            unsafe {
+                discard(record.take_payload::<Body>());
+                keep_result::<T>(record, Err(Box::new(error)));
+            }
+            None
+        }
+    }
+}
+
+/// # Safety
+///
+/// `run` may be called with `record`.
+unsafe fn fiber(record: &'static Record, stack: Stack, run: unsafe fn(&Record)) -> Fiber {
+    // SAFETY: a carrier never exits while a thread that started on it is unfinished. What a thread
+    // shares with its carrier is the limit that this crate documents.
+    unsafe { Fiber::new(stack, move |_, ()| run(record)) }
+}
+
+/// # Safety
+///
+/// As for [`launch`].
+unsafe fn run<Body: FnOnce() -> T, T>(record: &Record) {
+    // SAFETY: rule 3.
+    let body = unsafe { record.take_payload::<Body>() };
+    let result = panic::catch_unwind(AssertUnwindSafe(|| thread_main(body)));
+    // SAFETY: the closure has been taken.
+    unsafe { keep_result(record, result) };
+    if record.state.load().is_suspended() {
+        poll();
+    }
+}
+
+/// # Safety
+///
+/// The caller has the thread mounted, and its payload is empty.
+#[inline]
+unsafe fn keep_result<T>(record: &Record, result: Result<T>) {
+    let needs_drop = mem::needs_drop::<T>() || !Payload::fits::<Result<T>>() || result.is_err();
+    // SAFETY: rule 3. A result that nobody wants is dropped here, where its destructor may block.
+    unsafe {
+        record.put_payload(result);
+        if needs_drop && record.state.offer_result() {
+            discard(record.take_payload::<Result<T>>());
+        }
+    }
+}
+
+/// Drops a value where a panic would have nowhere to go. The panic hook still reports it.
+fn discard<T>(value: T) {
+    mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(value))));
+}

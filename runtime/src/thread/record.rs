@@ -1,0 +1,193 @@
+//! The memory of one thread.
+//!
+//! # Who may touch what
+//!
+//! 1. `identity` is written while the record is free, and from then on only read, by anyone who
+//!    holds a reference.
+//! 2. `frames` belongs to the owner of the stack, as the state word names it.
+//! 3. `payload` holds the closure, which belongs to the carrier that first runs the thread. It then
+//!    holds the result, which belongs to the `JoinHandle` once the thread has finished or the word
+//!    shows a result, and to the thread if the word showed it to be detached.
+//! 4. `joiner` is written by the `JoinHandle` before the word announces it, and then only read. The
+//!    reference in it belongs to whoever withdraws the announcement.
+//! 5. A runtime's `Shared` outlives its unfinished threads.
+//! 6. Records are reused but never freed, so `state` may be read through a stale pointer.
+
+use std::mem::MaybeUninit;
+use std::ptr::{self, NonNull};
+
+use pirn_continuation::{Continuation, SavedFrames, Snapshot, Stack, StackError};
+
+use super::state::{State, Wait};
+use super::{ThreadId, ThreadKind};
+use crate::facade::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::facade::atomic::{AtomicPtr, AtomicU32};
+use crate::facade::{Mutex, Parker, UnsafeCell};
+use crate::scheduler::Shared;
+
+/// A thread's continuation. It suspends with what it waits for, or with `None` to yield.
+pub(crate) type Fiber = Continuation<(), Option<Wait>, ()>;
+pub(crate) type Suspender = pirn_continuation::Suspender<(), Option<Wait>>;
+
+/// Lays the thread's closure out on a stack, or fails the thread for want of one.
+pub(crate) type Launch = unsafe fn(&'static Record, Result<Stack, StackError>) -> Option<Fiber>;
+
+#[derive(Default)]
+#[repr(C, align(128))]
+pub(crate) struct Record {
+    // What a mount touches comes first, and fits one cache line.
+    pub(crate) state: State,
+    pub(crate) frames: UnsafeCell<Frames>,
+    /// The index of the run stack that the thread's frames belong on, or one of the values below.
+    pub(crate) run_stack: AtomicU32,
+    pub(super) identity: UnsafeCell<Identity>,
+    pub(super) joiner: UnsafeCell<Option<NonNull<Record>>>,
+    pub(super) extras: AtomicPtr<Extras>,
+    pub(super) payload: UnsafeCell<Payload>,
+}
+
+/// The thread has, or will get, a stack of its own.
+pub(crate) const PRIVATE_STACK: u32 = u32::MAX;
+/// The thread will share a run stack, but none is chosen yet.
+pub(crate) const ANY_RUN_STACK: u32 = u32::MAX - 1;
+
+#[cfg(not(loom))]
+const _: () = assert!(size_of::<Record>() == 128);
+
+// SAFETY: the rules above order every access to the cells. The closure and the result are `Send`,
+// and a started thread's frames move to another OS thread only under the contract of `migrate`.
+unsafe impl Sync for Record {}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Identity {
+    pub(crate) id: ThreadId,
+    /// `None` for an OS thread that is not a carrier.
+    pub(crate) runtime: Option<NonNull<Shared>>,
+    /// `None` for any OS thread.
+    pub(crate) launch: Option<Launch>,
+}
+
+impl Identity {
+    pub(crate) fn kind(&self) -> ThreadKind {
+        match (self.launch, self.runtime) {
+            (Some(_), _) => ThreadKind::Virtual,
+            (None, Some(_)) => ThreadKind::Carrier,
+            (None, None) => ThreadKind::Os,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Frames {
+    /// `None` before the thread's first instruction and after its last.
+    pub(crate) fiber: Option<Fiber>,
+    /// The frames, while another thread has their run stack.
+    pub(crate) saved: Option<SavedFrames>,
+}
+
+/// What few threads need, and so is allocated on demand.
+#[derive(Default)]
+pub(crate) struct Extras {
+    pub(crate) name: Option<Box<str>>,
+    pub(crate) stack_size: Option<usize>,
+    /// The view of a thread that was suspended while it ran.
+    pub(crate) frozen: Mutex<Option<Snapshot>>,
+    /// For waits that block the OS thread.
+    pub(crate) parker: Parker,
+}
+
+impl Record {
+    #[inline(always)]
+    pub(crate) fn identity(&self) -> Identity {
+        // SAFETY: rule 1.
+        self.identity.with(|identity| unsafe { *identity })
+    }
+
+    #[inline(always)]
+    pub(crate) fn belongs_to(&self, runtime: &Shared) -> bool {
+        self.identity().runtime == Some(NonNull::from(runtime))
+    }
+
+    #[inline]
+    pub(crate) fn extras(&self) -> Option<&Extras> {
+        // SAFETY: extras are freed only with the thread's last reference.
+        unsafe { self.extras.load(Acquire).as_ref() }
+    }
+
+    pub(crate) fn extras_or_default(&self) -> &Extras {
+        if self.extras().is_none() {
+            let new = Box::into_raw(Box::default());
+            if self
+                .extras
+                .compare_exchange(ptr::null_mut(), new, AcqRel, Acquire)
+                .is_err()
+            {
+                // SAFETY: nobody else has seen the box.
+                drop(unsafe { Box::from_raw(new) });
+            }
+        }
+        self.extras().expect("just set")
+    }
+
+    /// # Safety
+    ///
+    /// The thread has no references left.
+    #[inline]
+    pub(super) unsafe fn drop_extras(&self) {
+        let extras = self.extras.load(Relaxed);
+        if !extras.is_null() {
+            self.extras.store(ptr::null_mut(), Relaxed);
+            // SAFETY: the pointer is from a box, and the caller rules out other users.
+            drop(unsafe { Box::from_raw(extras) });
+        }
+    }
+}
+
+/// Room for one value of any type: in place if it is small, and boxed if not.
+pub(super) struct Payload(MaybeUninit<[usize; 4]>);
+
+impl Default for Payload {
+    fn default() -> Self {
+        Self(MaybeUninit::uninit())
+    }
+}
+
+impl Payload {
+    pub(super) const fn fits<T>() -> bool {
+        size_of::<T>() <= size_of::<Self>() && align_of::<T>() <= align_of::<Self>()
+    }
+}
+
+impl Record {
+    /// # Safety
+    ///
+    /// The payload is the caller's under rule 3.
+    #[inline]
+    pub(super) unsafe fn put_payload<T>(&self, value: T) {
+        // SAFETY: the value or its box fits.
+        self.payload.with_mut(|payload| unsafe {
+            let slot = (*payload).0.as_mut_ptr();
+            if Payload::fits::<T>() {
+                slot.cast::<T>().write(value);
+            } else {
+                slot.cast::<Box<T>>().write(Box::new(value));
+            }
+        });
+    }
+
+    /// # Safety
+    ///
+    /// The payload is the caller's under rule 3, and holds a `T`.
+    #[inline]
+    pub(super) unsafe fn take_payload<T>(&self) -> T {
+        // SAFETY: this reads what `put_payload` wrote.
+        self.payload.with_mut(|payload| unsafe {
+            let slot = (*payload).0.as_mut_ptr();
+            if Payload::fits::<T>() {
+                slot.cast::<T>().read()
+            } else {
+                *slot.cast::<Box<T>>().read()
+            }
+        })
+    }
+}
