@@ -25,7 +25,7 @@ use framehop::aarch64::UnwindRegsAarch64 as UnwindRegisters;
 use super::{Arrival, Entry, Registers};
 use crate::transfer::Word;
 
-pub(super) const TRAMPOLINE_BYTES: usize = 16;
+pub(super) const TRAMPOLINE_BYTES: usize = 24;
 
 /// Linux hands out 48-bit addresses unless asked for more. The bits above may hold a signature.
 const ADDRESS_MASK: PtrAuthMask = PtrAuthMask(u64::MAX >> 16);
@@ -105,6 +105,9 @@ pub(crate) unsafe extern "C" fn entry_trampoline() {
         ".cfi_undefined x30",
         "bti j",
         "mov x3, sp",
+        // A null frame record ends the frame pointer chain after this frame, and not before it.
+        "stp xzr, xzr, [sp, #-16]!",
+        "mov x29, sp",
         "blr x19",
         "brk #1",
         ".cfi_endproc",

@@ -8,9 +8,9 @@ use std::time::Duration;
 #[cfg_attr(not(loom), path = "real.rs")]
 mod backend;
 
-#[cfg(loom)]
-pub use backend::advance_clock;
 pub(crate) use backend::*;
+#[cfg(loom)]
+pub use backend::{advance_clock, begin_model_run};
 
 /// A point on the monotonic clock, in nanoseconds, so that it fits an atomic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,1 +1,235 @@
 //! The facade under loom.
+
+use std::any::Any;
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, VecDeque};
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use crossbeam_deque::Steal;
+pub(crate) use loom::cell::UnsafeCell;
+pub(crate) use loom::hint::spin_loop;
+pub(crate) use loom::sync::atomic;
+pub(crate) use loom::thread::{JoinHandle as OsThread, yield_now as yield_os_thread};
+
+use super::Instant;
+use atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+
+pub(crate) const MODEL: bool = true;
+
+// Loom runs all the threads of a model on one OS thread, so these belong to the model.
+std::thread_local! {
+    static GLOBALS: RefCell<HashMap<&'static str, Box<dyn Any>>> = RefCell::default();
+    static CLOCK: Cell<Instant> = Cell::default();
+}
+
+/// Starts a run of a model. Loom's own statics end before its threads' destructors run.
+pub fn begin_model_run() {
+    drop(GLOBALS.take());
+    CLOCK.take();
+}
+
+/// The value of a [`global`], which lasts until the next run begins.
+pub(crate) fn global_value<T: 'static>(name: &'static str, new: fn() -> T) -> &'static T {
+    let value: *const T = GLOBALS.with_borrow_mut(|globals| {
+        let value = globals.entry(name).or_insert_with(|| Box::new(new()));
+        value.downcast_ref().expect("names are unique") as *const T
+    });
+    // SAFETY: the box stays until no thread of this run is left.
+    unsafe { &*value }
+}
+
+macro_rules! global {
+    (static $name:ident: $type:ty = $value:expr;) => {
+        #[expect(clippy::upper_case_acronyms)]
+        struct $name;
+        impl std::ops::Deref for $name {
+            type Target = $type;
+            fn deref(&self) -> &$type {
+                $crate::facade::global_value(stringify!($name), || $value)
+            }
+        }
+    };
+}
+pub(crate) use global;
+
+macro_rules! const_thread_local {
+    (static $name:ident: $type:ty = $value:expr;) => {
+        loom::thread_local!(static $name: $type = $value);
+    };
+}
+pub(crate) use const_thread_local;
+
+#[derive(Default)]
+pub(crate) struct Mutex<T>(loom::sync::Mutex<T>);
+
+impl<T> Mutex<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(loom::sync::Mutex::new(value))
+    }
+
+    pub(crate) fn lock(&self) -> loom::sync::MutexGuard<'_, T> {
+        self.0.lock().expect("a model stops at its first panic")
+    }
+}
+
+pub(crate) struct Backoff;
+
+impl Backoff {
+    pub(crate) fn new() -> Self {
+        Self
+    }
+
+    pub(crate) fn snooze(&self) {
+        yield_os_thread();
+    }
+}
+
+pub(crate) struct OsThreadBuilder(loom::thread::Builder);
+
+impl OsThreadBuilder {
+    pub(crate) fn new() -> Self {
+        Self(loom::thread::Builder::new().stack_size(1 << 15))
+    }
+
+    pub(crate) fn name(self, name: String) -> Self {
+        Self(self.0.name(name))
+    }
+
+    pub(crate) fn spawn(self, body: impl FnOnce() + Send + 'static) -> io::Result<OsThread<()>> {
+        self.0.spawn(body)
+    }
+}
+
+pub(crate) fn join_within(thread: OsThread<()>, _: Duration) {
+    thread.join().expect("a carrier does not panic");
+}
+
+global! {
+    static TIMED_PARKERS: Mutex<Vec<Parker>> = Mutex::default();
+}
+
+pub(crate) fn monotonic_nanos() -> u64 {
+    CLOCK.get().0
+}
+
+/// Moves the model's clock, which otherwise stands still, and ends every timed park.
+pub fn advance_clock(by: Duration) {
+    let mut parkers = TIMED_PARKERS.lock();
+    CLOCK.set(CLOCK.get() + by);
+    parkers.drain(..).for_each(|parker| parker.unpark());
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Parker(Arc<(Mutex<bool>, loom::sync::Condvar)>);
+
+impl Parker {
+    pub(crate) fn park_until(&self, deadline: Instant) {
+        if deadline != Instant::NEVER {
+            let mut parkers = TIMED_PARKERS.lock();
+            if Instant::now() >= deadline {
+                return;
+            }
+            parkers.push(self.clone());
+        }
+        let mut unparked = self.0.0.lock();
+        while !*unparked {
+            unparked = self
+                .0
+                .1
+                .wait(unparked)
+                .expect("a model stops at its first panic");
+        }
+        *unparked = false;
+    }
+
+    pub(crate) fn unpark(&self) {
+        *self.0.0.lock() = true;
+        self.0.1.notify_one();
+    }
+}
+
+/// Stands in for each of crossbeam's queues, and promises no more than they do: a push is a release
+/// and a take an acquire, and a look may find the queue empty because it is stale.
+pub(crate) struct Queue<T> {
+    shared: Arc<(atomic::AtomicUsize, std::sync::Mutex<VecDeque<T>>)>,
+    newest_first: bool,
+}
+
+pub(crate) use {Queue as Injector, Queue as Stealer, Queue as Worker};
+
+impl<T> Queue<T> {
+    pub(crate) fn new() -> Self {
+        Self {
+            shared: Arc::default(),
+            newest_first: false,
+        }
+    }
+
+    pub(crate) fn new_fifo() -> Self {
+        Self::new()
+    }
+
+    pub(crate) fn new_lifo() -> Self {
+        Self {
+            newest_first: true,
+            ..Self::new()
+        }
+    }
+
+    pub(crate) fn stealer(&self) -> Self {
+        Self {
+            shared: Arc::clone(&self.shared),
+            newest_first: false,
+        }
+    }
+
+    /// Loom cannot see this lock, and never switches threads while it is held.
+    fn items(&self) -> std::sync::MutexGuard<'_, VecDeque<T>> {
+        self.shared
+            .1
+            .lock()
+            .expect("a model stops at its first panic")
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.shared.0.load(Relaxed)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(crate) fn push(&self, item: T) {
+        self.shared.0.fetch_add(1, Release);
+        self.items().push_back(item);
+    }
+
+    pub(crate) fn pop(&self) -> Option<T> {
+        self.shared
+            .0
+            .fetch_update(AcqRel, Acquire, |len| len.checked_sub(1))
+            .ok()?;
+        if self.newest_first {
+            self.items().pop_back()
+        } else {
+            self.items().pop_front()
+        }
+    }
+
+    pub(crate) fn steal(&self) -> Steal<T> {
+        self.pop().map_or(Steal::Empty, Steal::Success)
+    }
+
+    pub(crate) fn steal_batch_with_limit(&self, destination: &Self, _: usize) -> Steal<()> {
+        self.pop()
+            .map_or(Steal::Empty, |item| Steal::Success(destination.push(item)))
+    }
+}
+
+impl<T> Default for Queue<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}

@@ -47,15 +47,18 @@ struct Chunk {
 unsafe impl Send for Chunk {}
 
 impl Chunk {
-    fn new(huge: bool) -> Self {
+    fn layout() -> Layout {
         let bytes = CHUNK_RECORDS * size_of::<Record>();
-        let layout =
-            Layout::from_size_align(bytes, bytes.next_power_of_two()).expect("it is small");
+        Layout::from_size_align(bytes, bytes.next_power_of_two()).expect("it is small")
+    }
+
+    fn new(huge: bool) -> Self {
+        let layout = Self::layout();
         // SAFETY: the size is not zero.
         let start = NonNull::new(unsafe { alloc::alloc(layout) })
             .unwrap_or_else(|| alloc::handle_alloc_error(layout));
         if huge {
-            os::prefer_huge_pages(start.as_ptr(), bytes);
+            os::prefer_huge_pages(start.as_ptr(), layout.size());
         }
         Self {
             start: start.cast(),
@@ -79,6 +82,14 @@ impl Chunk {
         }
         self.initialised = batch.end;
         Some(&self.records()[batch])
+    }
+}
+
+#[cfg(loom)]
+impl Drop for Chunk {
+    fn drop(&mut self) {
+        // SAFETY: the model's run is over, and `new` allocated this with the same layout.
+        unsafe { alloc::dealloc(self.start.as_ptr().cast(), Self::layout()) };
     }
 }
 
