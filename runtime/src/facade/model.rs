@@ -42,7 +42,7 @@ pub(crate) fn global_value<T: 'static>(name: &'static str, new: fn() -> T) -> &'
 
 macro_rules! global {
     (static $name:ident: $type:ty = $value:expr;) => {
-        #[expect(clippy::upper_case_acronyms)]
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         struct $name;
         impl std::ops::Deref for $name {
             type Target = $type;
@@ -129,7 +129,8 @@ impl Parker {
         if deadline != Instant::NEVER {
             let mut parkers = TIMED_PARKERS.lock();
             if Instant::now() >= deadline {
-                return;
+                drop(parkers);
+                return yield_os_thread();
             }
             parkers.push(self.clone());
         }
@@ -151,9 +152,10 @@ impl Parker {
 }
 
 /// Stands in for each of crossbeam's queues, and promises no more than they do: a push is a release
-/// and a take an acquire, and a look may find the queue empty because it is stale.
+/// and a take an acquire, and anyone but the owner may see a stale length.
 pub(crate) struct Queue<T> {
     shared: Arc<(atomic::AtomicUsize, std::sync::Mutex<VecDeque<T>>)>,
+    is_owner: bool,
     newest_first: bool,
 }
 
@@ -163,24 +165,29 @@ impl<T> Queue<T> {
     pub(crate) fn new() -> Self {
         Self {
             shared: Arc::default(),
+            is_owner: false,
             newest_first: false,
         }
     }
 
     pub(crate) fn new_fifo() -> Self {
-        Self::new()
+        Self {
+            is_owner: true,
+            ..Self::new()
+        }
     }
 
     pub(crate) fn new_lifo() -> Self {
         Self {
             newest_first: true,
-            ..Self::new()
+            ..Self::new_fifo()
         }
     }
 
     pub(crate) fn stealer(&self) -> Self {
         Self {
             shared: Arc::clone(&self.shared),
+            is_owner: false,
             newest_first: false,
         }
     }
@@ -194,7 +201,11 @@ impl<T> Queue<T> {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.shared.0.load(Relaxed)
+        if self.is_owner {
+            self.items().len()
+        } else {
+            self.shared.0.load(Relaxed)
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -207,10 +218,14 @@ impl<T> Queue<T> {
     }
 
     pub(crate) fn pop(&self) -> Option<T> {
-        self.shared
-            .0
-            .fetch_update(AcqRel, Acquire, |len| len.checked_sub(1))
-            .ok()?;
+        let mut len = self.len();
+        while let Err(actual) =
+            self.shared
+                .0
+                .compare_exchange(len, len.checked_sub(1)?, AcqRel, Acquire)
+        {
+            len = actual;
+        }
         if self.newest_first {
             self.items().pop_back()
         } else {
@@ -223,8 +238,11 @@ impl<T> Queue<T> {
     }
 
     pub(crate) fn steal_batch_with_limit(&self, destination: &Self, _: usize) -> Steal<()> {
-        self.pop()
-            .map_or(Steal::Empty, |item| Steal::Success(destination.push(item)))
+        let Some(item) = self.pop() else {
+            return Steal::Empty;
+        };
+        destination.push(item);
+        Steal::Success(())
     }
 }
 

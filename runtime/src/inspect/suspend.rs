@@ -8,9 +8,9 @@ use std::collections::HashSet;
 use std::hint::black_box;
 
 use super::{Borrowed, InspectError, Inspector};
-use crate::facade::Mutex;
 use crate::facade::atomic::Ordering::{Relaxed, SeqCst};
-use crate::facade::atomic::{AtomicBool, AtomicU64, fence};
+use crate::facade::atomic::{AtomicBool, fence};
+use crate::facade::{Mutex, hint};
 use crate::scheduler::{Carrier, Signal};
 use crate::thread::record::Record;
 use crate::thread::state::Phase;
@@ -23,8 +23,8 @@ pub(crate) struct Suspensions {
     all: AtomicBool,
     /// The threads that were excepted from that, or have been resumed since.
     exempt: Mutex<HashSet<ThreadId>>,
-    pub(crate) total: AtomicU64,
-    pub(crate) in_transition: AtomicU64,
+    pub(crate) total: hint::AtomicU64,
+    pub(crate) in_transition: hint::AtomicU64,
 }
 
 impl Suspensions {

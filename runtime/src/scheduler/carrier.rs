@@ -195,9 +195,8 @@ impl Carrier {
             if self.mounts_until_chores.get() == 0 {
                 self.do_chores(&mut last_chores, &mut last_promotion);
             }
-            match self.pop() {
-                Some(thread) => self.carry(thread),
-                None => self.search(),
+            if let Some(thread) = self.pop().or_else(|| self.search()) {
+                self.carry(thread);
             }
         }
     }

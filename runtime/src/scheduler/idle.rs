@@ -145,7 +145,7 @@ impl Shared {
                 .counts
                 .fetch_sub(sleeper.weight() - SEARCHING, Relaxed);
             drop(sleepers);
-            self.posts[sleeper.carrier].signal(Signal::Check);
+            self.posts[sleeper.carrier].signal(Signal::Search);
         }
     }
 }

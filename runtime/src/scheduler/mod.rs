@@ -38,9 +38,9 @@ pub(crate) use post::{Post, Signal};
 use run_stack::RunStack;
 
 use crate::config::Config;
+use crate::facade::atomic::AtomicBool;
 use crate::facade::atomic::Ordering::{Acquire, Relaxed};
-use crate::facade::atomic::{AtomicBool, AtomicU64};
-use crate::facade::{Injector, Mutex};
+use crate::facade::{Injector, Mutex, hint};
 use crate::inspect::{Observers, Suspensions};
 use crate::thread::record::Record;
 use crate::thread::state::{Return, Wanted};
@@ -98,7 +98,7 @@ pub(crate) struct Shared {
     run_stacks: Box<[RunStack]>,
     admission: Mutex<Admission>,
     /// Spreads the pokes of [`inject`](Self::inject) over the carriers.
-    injections: AtomicU64,
+    injections: hint::AtomicU64,
 }
 
 /// Threads that were spawned from outside the runtime.
@@ -129,7 +129,7 @@ impl Shared {
                 .take(run_stacks)
                 .collect(),
             admission: Mutex::default(),
-            injections: AtomicU64::new(0),
+            injections: hint::AtomicU64::new(0),
             config,
         });
         let seed = |(index, queue)| CarrierSeed {

@@ -14,9 +14,9 @@ use crossbeam_utils::CachePadded;
 
 use super::idle::Backlog;
 use super::{Carrier, Runnable, Signal};
+use crate::facade::atomic::AtomicUsize;
 use crate::facade::atomic::Ordering::Relaxed;
-use crate::facade::atomic::{AtomicU64, AtomicUsize};
-use crate::facade::{Injector, Instant, MODEL, settle};
+use crate::facade::{Injector, Instant, MODEL, hint, settle};
 
 /// How long offers may wait for a carrier that is awake.
 const PATIENCE: Duration = Duration::from_micros(if MODEL { 0 } else { 300 });
@@ -34,11 +34,11 @@ pub(super) struct Offers {
 #[derive(Default)]
 struct Tally {
     /// Roughly how many settled threads it has.
-    settled: AtomicUsize,
+    settled: hint::AtomicUsize,
     /// At least as many as `threads` holds.
     pending: AtomicUsize,
     /// Since when there have been offers that the carrier could have taken.
-    since: AtomicU64,
+    since: hint::AtomicU64,
 }
 
 impl Offers {

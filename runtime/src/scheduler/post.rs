@@ -8,9 +8,9 @@ use super::Runnable;
 use super::placement::Offers;
 use super::queue::{Loot, RunQueue};
 use super::timers::Timers;
-use crate::facade::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use crate::facade::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64};
-use crate::facade::{Injector, Instant, Parker, settle};
+use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::facade::atomic::{AtomicPtr, AtomicU8};
+use crate::facade::{Injector, Instant, Parker, hint, settle};
 use crate::inspect::Sampler;
 use crate::thread::Thread;
 use crate::thread::record::Record;
@@ -26,6 +26,8 @@ pub(crate) enum Signal {
     /// Its suspension, the observers or the injector may have changed.
     Check = 1 << 2,
     Stop = 1 << 3,
+    /// It has been made a searcher.
+    Search = 1 << 4,
 }
 
 /// Shares the word of the signals, so that one atomic step on each side decides who was first.
@@ -59,17 +61,17 @@ pub(crate) struct Post {
 pub(crate) struct Activity {
     /// The thread that it has mounted, or null.
     pub(crate) mounted: AtomicPtr<Record>,
-    pub(crate) idle: AtomicBool,
+    pub(crate) idle: hint::AtomicBool,
     /// While this stands still and the carrier is not idle, it is held up.
-    pub(crate) mounts: AtomicU64,
-    pub(crate) spawned: AtomicU64,
-    pub(crate) finished: AtomicU64,
-    pub(crate) steals: AtomicU64,
+    pub(crate) mounts: hint::AtomicU64,
+    pub(crate) spawned: hint::AtomicU64,
+    pub(crate) finished: hint::AtomicU64,
+    pub(crate) steals: hint::AtomicU64,
 }
 
 /// Adds one to a counter that has no other writer.
 #[inline(always)]
-pub(super) fn count(counter: &AtomicU64) {
+pub(super) fn count(counter: &hint::AtomicU64) {
     // Partner: `Shared::is_quiet`.
     counter.store(counter.load(Relaxed) + 1, Release);
 }
@@ -92,7 +94,7 @@ impl Post {
     }
 
     pub(crate) fn signal(&self, signal: Signal) {
-        let before = self.signals.fetch_or(signal as u8, AcqRel);
+        let before = self.signals.fetch_or(signal as u8, SeqCst);
         if before == ASLEEP {
             self.parker.unpark();
         }
@@ -105,15 +107,21 @@ impl Post {
 
     #[inline(always)]
     pub(super) fn is_signalled(&self) -> bool {
-        self.signals.load(Relaxed) != 0
+        self.signals.load(SeqCst) != 0
     }
 
     pub(super) fn take_signals(&self) -> Signals {
         Signals(if self.is_signalled() {
-            self.signals.swap(0, Acquire)
+            self.signals.swap(0, SeqCst)
         } else {
             0
         })
+    }
+
+    /// Clears [`Signal::Search`], which needs no answer from a carrier that is searching.
+    pub(super) fn has_other_signals(&self) -> bool {
+        let search = Signal::Search as u8;
+        self.is_signalled() && self.signals.fetch_and(!search, SeqCst) != search
     }
 
     pub(super) fn take_mail(&self) -> Option<Runnable> {
@@ -124,11 +132,11 @@ impl Post {
     pub(super) fn sleep_until(&self, deadline: Instant) {
         if self
             .signals
-            .compare_exchange(0, ASLEEP, AcqRel, Acquire)
+            .compare_exchange(0, ASLEEP, SeqCst, SeqCst)
             .is_ok()
         {
             self.parker.park_until(deadline);
-            self.signals.fetch_and(!ASLEEP, AcqRel);
+            self.signals.fetch_and(!ASLEEP, SeqCst);
         }
     }
 

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use super::idle::Backlog;
-use super::{Carrier, Post};
+use super::{Carrier, Post, Runnable};
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::facade::{Instant, MODEL, settle, spin_loop, yield_os_thread};
 
@@ -18,7 +18,7 @@ const LOOK_INTERVAL: Duration = Duration::from_micros(5);
 const HELD_UP_AFTER: Duration = Duration::from_micros(if MODEL { 0 } else { 4 });
 
 /// How long the watcher sleeps.
-const NAP: Duration = Duration::from_micros(500);
+const NAP: Duration = Duration::from_micros(if MODEL { 0 } else { 500 });
 
 /// The most threads that a carrier takes from the injector at once.
 const INJECTOR_BATCH: usize = 32;
@@ -34,8 +34,8 @@ pub(super) struct Sighting {
 }
 
 impl Carrier {
-    /// Waits until this carrier has a thread to run or a signal to read.
-    pub(super) fn search(&self) {
+    /// Waits for a thread to run. Returns `None` if there is a signal to read first.
+    pub(super) fn search(&self) -> Option<Runnable> {
         let (shared, post) = (self.shared(), self.post());
         post.activity.idle.store(true, Relaxed);
         shared.idle.start_searching();
@@ -49,12 +49,19 @@ impl Carrier {
             post.offers.restart_patience();
         }
         post.activity.idle.store(false, Relaxed);
+        // Taken first, so that nobody is woken for the thread that we are about to run.
+        let found = if post.has_other_signals() {
+            None
+        } else {
+            self.pop()
+        };
         if shared.idle.stop_searching() {
             match self.backlog() {
                 Backlog::None => {}
                 backlog => self.announce(backlog),
             }
         }
+        found
     }
 
     /// Returns `None` if it found work or was signalled, and otherwise the most that it saw.
@@ -63,7 +70,7 @@ impl Carrier {
         let (end, mut most) = (now + duration, Backlog::None);
         loop {
             self.fire_timers(self.post(), now);
-            if self.post().is_signalled() || self.has_work() || self.take_injected() {
+            if self.post().has_other_signals() || self.has_work() || self.take_injected() {
                 return None;
             }
             for _ in 1..self.shared().posts.len() {
@@ -93,7 +100,7 @@ impl Carrier {
         let watching = idle.start_sleeping(self.index, seen != Backlog::None);
         let may_sleep = match self.backlog() {
             Backlog::None => true,
-            Backlog::Reserved => !MODEL && idle.has_watcher(),
+            Backlog::Reserved => idle.has_watcher(),
             Backlog::Stealable => false,
         };
         if may_sleep {
@@ -103,7 +110,7 @@ impl Carrier {
                 .min(self.post().timers.earliest())
                 .min(self.trim_stacks(now));
             self.post().sleep_until(deadline);
-        } else if MODEL {
+        } else {
             yield_os_thread();
         }
         idle.stop_sleeping(self.index);

@@ -33,10 +33,11 @@
 //! next wait takes. Deciding to wait and giving up the stack are one step (`unmount`), so a wake can
 //! neither be lost between them nor mount the thread while it is still on its old carrier.
 //!
-//! Every transition is `AcqRel`: each may take over a stack, a result or a message, or hand one on.
+//! Any transition may take over a stack, a result or a message, or hand one on, so each must both
+//! acquire and release. `SeqCst` does that at the same price, and spares the models stale reads.
 
 use crate::facade::atomic::AtomicU64;
-use crate::facade::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::facade::atomic::Ordering::{Relaxed, Release, SeqCst};
 
 const PHASE: u64 = 0b111;
 /// What the thread waits for, as in [`Wait`]. If it is not `Waiting`, it blocks its OS thread.
@@ -333,7 +334,7 @@ impl State {
 
     #[inline(always)]
     pub(crate) fn load(&self) -> Word {
-        Word(self.0.load(Acquire))
+        Word(self.0.load(SeqCst))
     }
 
     /// Applies `step` atomically. It returns the new word, or `None` to change nothing.
@@ -343,7 +344,7 @@ impl State {
         loop {
             let (new, outcome) = step(old);
             let Some(new) = new else { return outcome };
-            match self.0.compare_exchange_weak(old.0, new.0, AcqRel, Acquire) {
+            match self.0.compare_exchange_weak(old.0, new.0, SeqCst, SeqCst) {
                 Ok(_) => return outcome,
                 Err(actual) => old = Word(actual),
             }
@@ -353,7 +354,7 @@ impl State {
     /// Sets `bits`, and returns the word as it was.
     #[inline]
     fn set(&self, bits: u64) -> Word {
-        Word(self.0.fetch_or(bits, AcqRel))
+        Word(self.0.fetch_or(bits, SeqCst))
     }
 }
 
@@ -378,10 +379,8 @@ impl State {
     #[must_use]
     pub(crate) fn enter(&self) -> bool {
         self.transition(|word| {
-            (
-                word.may_run().then(|| word.in_phase(Phase::Running)),
-                word.may_run(),
-            )
+            let allowed = word.may_run();
+            (allowed.then(|| word.in_phase(Phase::Running)), allowed)
         })
     }
 
@@ -489,7 +488,7 @@ impl State {
 
     /// Ends a blocking wait at its deadline.
     pub(crate) fn unblock(&self) {
-        self.0.fetch_and(!WAIT, AcqRel);
+        self.0.fetch_and(!WAIT, SeqCst);
     }
 }
 
@@ -613,6 +612,6 @@ impl State {
     #[must_use]
     pub(crate) fn release(&self) -> bool {
         // A lone reference is to a finished thread, so nobody can take another.
-        self.load().references() == 1 || Word(self.0.fetch_sub(REFERENCE, AcqRel)).references() == 1
+        self.load().references() == 1 || Word(self.0.fetch_sub(REFERENCE, SeqCst)).references() == 1
     }
 }
