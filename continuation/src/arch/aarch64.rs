@@ -25,6 +25,9 @@ use framehop::aarch64::UnwindRegsAarch64 as UnwindRegisters;
 use super::{Arrival, Entry, Registers};
 use crate::transfer::Word;
 
+/// The registers from which a walk can find a frame.
+pub(crate) const FRAME_BASES: [gimli::Register; 2] = [gimli::AArch64::SP, gimli::AArch64::X29];
+
 pub(super) const TRAMPOLINE_BYTES: usize = 24;
 
 /// Linux hands out 48-bit addresses unless asked for more. The bits above may hold a signature.

@@ -19,7 +19,7 @@
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 mod target;
 
-pub(crate) use target::{Context, switch, unwind_registers};
+pub(crate) use target::{Context, FRAME_BASES, switch, unwind_registers};
 
 use crate::os::SignalContext;
 use crate::transfer::Word;

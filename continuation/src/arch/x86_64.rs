@@ -22,6 +22,9 @@ use framehop::x86_64::UnwindRegsX86_64 as UnwindRegisters;
 use super::{Arrival, Entry, Registers};
 use crate::transfer::Word;
 
+/// The registers from which a walk can find a frame.
+pub(crate) const FRAME_BASES: [gimli::Register; 2] = [gimli::X86_64::RSP, gimli::X86_64::RBP];
+
 pub(super) const TRAMPOLINE_BYTES: usize = 15;
 
 /// The registers that the compiler reserves, and so cannot save for us.

@@ -5,7 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use framehop::{ExplicitModuleSectionInfo, Module};
-use gimli::{BaseAddresses, EhFrame, EhFrameHdr, LittleEndian, UnwindSection};
+use gimli::{
+    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EndianSlice, FrameDescriptionEntry, LittleEndian,
+    Register, UnwindContext, UnwindSection,
+};
 use parking_lot::Mutex;
 
 use crate::os::{self, MappedObject};
@@ -13,6 +16,7 @@ use crate::os::{self, MappedObject};
 const ADDRESS_BYTES: u8 = size_of::<usize>() as u8;
 
 pub(super) type Bytes = Arc<[u8]>;
+type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
 /// The executable, or a shared library.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -115,6 +119,30 @@ impl UnwindTable {
 
     /// The start of the function that contains `address`. It needs no symbols.
     pub(super) fn function_containing(&self, address: usize) -> Option<usize> {
+        let (function, ..) = self.entry_for(address)?;
+        Some(function.initial_address() as usize)
+    }
+
+    /// The register from which the frame that is executing `address` is found, if it is just one.
+    pub(super) fn frame_base(&self, address: usize) -> Option<Register> {
+        let (function, entries, bases) = self.entry_for(address)?;
+        let mut context = UnwindContext::new();
+        let row = function.unwind_info_for_address(&entries, &bases, &mut context, address as u64);
+        match row.ok()?.cfa() {
+            CfaRule::RegisterAndOffset { register, .. } => Some(*register),
+            CfaRule::Expression(_) => None,
+        }
+    }
+
+    /// The entry of the function that contains `address`, and what it takes to read that.
+    fn entry_for(
+        &self,
+        address: usize,
+    ) -> Option<(
+        FrameDescriptionEntry<Reader<'_>>,
+        EhFrame<Reader<'_>>,
+        BaseAddresses,
+    )> {
         let bases = BaseAddresses::default()
             .set_eh_frame_hdr(self.index.address)
             .set_eh_frame(self.entries.address);
@@ -127,7 +155,7 @@ impl UnwindTable {
             address as u64,
             EhFrame::cie_from_offset,
         );
-        Some(function.ok()?.initial_address() as usize)
+        Some((function.ok()?, entries, bases))
     }
 
     pub(super) fn to_module(&self) -> Module<Bytes> {

@@ -48,6 +48,17 @@ impl StackImage<'_> {
         _ = WALKER.try_with(|slot| slot.set(Some(walker)));
         end
     }
+
+    /// Whether a walk can get past the youngest frame.
+    ///
+    /// While a prologue probes a large frame, only a scratch register says where that frame is, and
+    /// an image does not keep those. A capture of that moment should be taken again.
+    pub fn is_walkable(&self) -> bool {
+        let base = self
+            .registers()
+            .and_then(|registers| UnwindTable::covering(registers.pc)?.frame_base(registers.pc));
+        base.is_none_or(|register| arch::FRAME_BASES.contains(&register))
+    }
 }
 
 thread_local! {

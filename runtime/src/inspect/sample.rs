@@ -45,7 +45,7 @@ struct Request {
 }
 
 pub(super) enum Miss {
-    /// The carrier was between stacks, or did not answer while it was wanted.
+    /// The carrier was between stacks or probing one, or did not answer while it was wanted.
     TryAgain,
     ForeignStack,
 }
@@ -86,9 +86,9 @@ impl Sampler {
             };
             self.exchange(&target.thread, &request, &keep_waiting);
             match request.answer.into_inner() {
-                (snapshot, Ok(())) => return Ok(snapshot),
+                (snapshot, Ok(())) if snapshot.image().is_walkable() => return Ok(snapshot),
                 (_, Err(CaptureError::NoRoom(needed))) => capacity = 2 * needed,
-                (_, Err(CaptureError::Missed)) => return Err(Miss::TryAgain),
+                (_, Ok(()) | Err(CaptureError::Missed)) => return Err(Miss::TryAgain),
                 (_, Err(CaptureError::UnknownStack)) => return Err(Miss::ForeignStack),
             }
         }
