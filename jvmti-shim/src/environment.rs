@@ -1,0 +1,136 @@
+//! An environment: one agent's connection to the shim.
+
+use std::ffi::c_void;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
+
+use parking_lot::RwLock;
+
+use crate::c::{Function, Handle};
+use crate::events::Listeners;
+use crate::host::{Host, Jni, VirtualThreads};
+use crate::sys::{jvmtiEnv, jvmtiInterface_1_};
+use crate::{Capabilities, Error, Jvmti, Result};
+
+/// What a `jvmtiEnv*` points to. It lives as long as its [`Jvmti`], even once it is disposed, since
+/// a callback may still be using it. The JVMTI functions are its methods, in `functions/`.
+///
+/// `disposed` and `capabilities` publish nothing but themselves, so their accesses are relaxed.
+#[repr(C)]
+pub(crate) struct Environment<H: Host> {
+    /// All that C knows of, so it comes first.
+    table: NonNull<jvmtiInterface_1_>,
+    jvmti: NonNull<Jvmti<H>>,
+    disposed: AtomicBool,
+    capabilities: AtomicU64,
+    pub(crate) local_storage: AtomicPtr<c_void>,
+    pub(crate) listeners: RwLock<Listeners<H::Thread>>,
+}
+
+// SAFETY: the two pointers stand for shared references to the owning `Jvmti`, which is `Sync`.
+unsafe impl<H: Host> Send for Environment<H> {}
+// SAFETY: as above.
+unsafe impl<H: Host> Sync for Environment<H> {}
+
+impl<H: Host> Environment<H> {
+    pub(crate) fn new(jvmti: &Jvmti<H>, table: &jvmtiInterface_1_) -> Self {
+        Self {
+            table: table.into(),
+            jvmti: jvmti.into(),
+            disposed: AtomicBool::new(false),
+            capabilities: AtomicU64::new(0),
+            local_storage: AtomicPtr::default(),
+            listeners: RwLock::new(Listeners::new()),
+        }
+    }
+
+    pub(crate) fn as_c(&self) -> *mut jvmtiEnv {
+        ptr::from_ref(self).cast_mut().cast()
+    }
+
+    /// The way back to the owner, for the functions that C calls. The owner never goes this way.
+    pub(crate) fn jvmti(&self) -> &Jvmti<H> {
+        // SAFETY: we came here from a `jvmtiEnv*`, which is valid only while the `Jvmti` that made
+        // it stays in place.
+        unsafe { self.jvmti.as_ref() }
+    }
+
+    pub(crate) fn host(&self) -> &H {
+        self.jvmti().host()
+    }
+
+    /// Checks that this environment may call `function` now.
+    pub(crate) fn admit(&self, function: &Function) -> Result {
+        if !function.phases.contains(self.jvmti().phase()) {
+            Err(Error::WRONG_PHASE)
+        } else if self.disposed.load(Relaxed) {
+            Err(Error::INVALID_ENVIRONMENT)
+        } else {
+            self.require(function.needs)
+        }
+    }
+
+    pub(crate) fn invalidate(&self) {
+        self.disposed.store(true, Relaxed);
+        self.revoke(Capabilities::all());
+    }
+
+    pub(crate) fn capabilities(&self) -> Capabilities {
+        Capabilities::from_bits_retain(self.capabilities.load(Relaxed))
+    }
+
+    pub(crate) fn grant(&self, capabilities: Capabilities) {
+        self.capabilities.fetch_or(capabilities.bits(), Relaxed);
+    }
+
+    pub(crate) fn revoke(&self, capabilities: Capabilities) {
+        self.capabilities.fetch_and(!capabilities.bits(), Relaxed);
+    }
+
+    pub(crate) fn require(&self, needs: Capabilities) -> Result {
+        if self.capabilities().contains(needs) {
+            Ok(())
+        } else {
+            Err(Error::MUST_POSSESS_CAPABILITY)
+        }
+    }
+
+    /// The thread that an argument names. Null names none.
+    pub(crate) fn thread(&self, handle: Handle) -> Result<H::Thread> {
+        let handle = handle.non_null().ok_or(Error::INVALID_THREAD)?;
+        // SAFETY: a `Handle` that is not null is a live reference of this host's.
+        unsafe { self.host().jni().thread(handle) }.ok_or(Error::INVALID_THREAD)
+    }
+
+    /// The thread that an argument names. Null names the caller.
+    pub(crate) fn thread_or_current(&self, handle: Handle) -> Result<H::Thread> {
+        match handle.non_null() {
+            Some(_) => self.thread(handle),
+            None => self.host().current().ok_or(Error::UNATTACHED_THREAD),
+        }
+    }
+
+    pub(crate) fn virtual_threads(&self) -> Result<&dyn VirtualThreads<H::Thread>> {
+        self.host()
+            .virtual_threads()
+            .ok_or(Error::MUST_POSSESS_CAPABILITY)
+    }
+
+    pub(crate) fn expect_virtual(&self, thread: H::Thread) -> Result<H::Thread> {
+        let is_virtual = self.virtual_threads()?.is_virtual(&thread);
+        if is_virtual {
+            Ok(thread)
+        } else {
+            Err(Error::INVALID_THREAD)
+        }
+    }
+
+    /// A new local reference for the agent, or null for no thread.
+    pub(crate) fn local_ref(&self, thread: Option<&H::Thread>) -> Result<*mut c_void> {
+        let handle = thread
+            .map(|thread| self.host().jni().local_ref(thread))
+            .transpose()?;
+        Ok(handle.unwrap_or_default().cast())
+    }
+}

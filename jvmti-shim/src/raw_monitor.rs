@@ -1,0 +1,191 @@
+//! Raw monitors: the re-entrant locks, with wait and notify, that JVMTI offers to agents.
+//!
+//! A wait blocks the OS thread, as in HotSpot: an agent's frames cannot leave their carrier.
+//!
+//! A thread waits [outside](Host) the host, and takes the monitor only after it has come back in.
+//! The host may stop it on the way in, for a suspension, and if it held the monitor by then the
+//! debugger that means to resume it could block on that monitor for ever.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use sharded_slab::Slab;
+
+use crate::host::Host;
+use crate::sys::jrawMonitorID;
+use crate::{Error, Jvmti, Result};
+
+/// The monitors of all environments. An id is a slab key, so a stale one is found out.
+pub(crate) struct RawMonitors<T>(Slab<Arc<RawMonitor<T>>>);
+
+impl<T> RawMonitors<T> {
+    pub(crate) fn new() -> Self {
+        Self(Slab::new())
+    }
+
+    pub(crate) fn create(&self) -> Result<jrawMonitorID> {
+        let state = State {
+            owner: None,
+            entries: 0,
+            waiters: VecDeque::new(),
+            destroyed: false,
+        };
+        let monitor = RawMonitor {
+            state: Mutex::new(state),
+            released: Condvar::new(),
+        };
+        let key = self
+            .0
+            .insert(Arc::new(monitor))
+            .ok_or(Error::OUT_OF_MEMORY)?;
+        // Zero is a key, but null is not an id.
+        Ok(std::ptr::without_provenance_mut(key + 1))
+    }
+
+    pub(crate) fn get(&self, id: jrawMonitorID) -> Result<Arc<RawMonitor<T>>> {
+        let monitor = id.addr().checked_sub(1).and_then(|key| self.0.get(key));
+        monitor.as_deref().cloned().ok_or(Error::INVALID_MONITOR)
+    }
+}
+
+impl<T: Eq> RawMonitors<T> {
+    /// Fails if another thread owns the monitor. Those that wait on it get `INVALID_MONITOR`.
+    pub(crate) fn destroy(&self, id: jrawMonitorID, caller: &Caller<T>) -> Result {
+        let monitor = self.get(id)?;
+        let mut state = monitor.state.lock();
+        if state.owner.as_ref().is_some_and(|owner| owner != caller) {
+            return Err(Error::NOT_MONITOR_OWNER);
+        }
+        state.destroyed = true;
+        state.owner = None;
+        state.notify(usize::MAX);
+        monitor.released.notify_all();
+        self.0.remove(id.addr() - 1);
+        Ok(())
+    }
+}
+
+/// Who can own a monitor: threads that the host does not know may use them too.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Caller<T> {
+    Known(T),
+    Unknown(std::thread::ThreadId),
+}
+
+impl<T> Caller<T> {
+    pub(crate) fn of(host: &impl Host<Thread = T>) -> Self {
+        host.current()
+            .map_or_else(|| Self::Unknown(std::thread::current().id()), Self::Known)
+    }
+}
+
+pub(crate) struct RawMonitor<T> {
+    state: Mutex<State<T>>,
+    released: Condvar,
+}
+
+struct State<T> {
+    owner: Option<Caller<T>>,
+    /// How many times the owner has entered.
+    entries: usize,
+    /// The threads that wait and have not been notified, oldest first.
+    waiters: VecDeque<Arc<Condvar>>,
+    destroyed: bool,
+}
+
+impl<T> State<T> {
+    fn notify(&mut self, count: usize) {
+        for waiter in self.waiters.drain(..count.min(self.waiters.len())) {
+            waiter.notify_one();
+        }
+    }
+}
+
+impl<T: Eq> RawMonitor<T> {
+    pub(crate) fn enter(&self, jvmti: &Jvmti<impl Host<Thread = T>>) -> Result {
+        self.acquire(jvmti, Caller::of(jvmti.host()), 1)
+    }
+
+    pub(crate) fn exit(&self, caller: &Caller<T>) -> Result {
+        let mut state = self.owned_by(caller)?;
+        state.entries -= 1;
+        if state.entries == 0 {
+            self.release(&mut state);
+        }
+        Ok(())
+    }
+
+    /// Wakes the `count` threads that have waited longest.
+    pub(crate) fn notify(&self, caller: &Caller<T>, count: usize) -> Result {
+        self.owned_by(caller).map(|mut state| state.notify(count))
+    }
+
+    /// Gives up every entry until a notification or the timeout, and then takes them back.
+    pub(crate) fn wait(
+        &self,
+        jvmti: &Jvmti<impl Host<Thread = T>>,
+        timeout: Option<Duration>,
+    ) -> Result {
+        let caller = Caller::of(jvmti.host());
+        let waiter = Arc::new(Condvar::new());
+        let entries = {
+            let mut state = self.owned_by(&caller)?;
+            state.waiters.push_back(Arc::clone(&waiter));
+            self.release(&mut state)
+        };
+        jvmti.outside(|| {
+            // The queue holds the other reference until we are notified, under this lock.
+            let queued = |_: &mut State<T>| Arc::strong_count(&waiter) > 1;
+            let mut state = self.state.lock();
+            match timeout {
+                None => waiter.wait_while(&mut state, queued),
+                Some(timeout) => {
+                    if waiter
+                        .wait_while_for(&mut state, queued, timeout)
+                        .timed_out()
+                    {
+                        state.waiters.retain(|other| !Arc::ptr_eq(other, &waiter));
+                    }
+                }
+            }
+        });
+        self.acquire(jvmti, caller, entries)
+    }
+
+    fn acquire(&self, jvmti: &Jvmti<impl Host>, caller: Caller<T>, entries: usize) -> Result {
+        loop {
+            let mut state = self.state.lock();
+            if state.destroyed {
+                return Err(Error::INVALID_MONITOR);
+            }
+            if state.owner.as_ref().is_none_or(|owner| *owner == caller) {
+                state.owner = Some(caller);
+                state.entries += entries;
+                return Ok(());
+            }
+            drop(state);
+            let owned = |state: &mut State<T>| state.owner.is_some();
+            jvmti.outside(|| self.released.wait_while(&mut self.state.lock(), owned));
+        }
+    }
+
+    /// Returns how many entries the owner had.
+    fn release(&self, state: &mut State<T>) -> usize {
+        state.owner = None;
+        // All, because the host may stop any one of them on its way back in.
+        self.released.notify_all();
+        mem::take(&mut state.entries)
+    }
+
+    fn owned_by(&self, caller: &Caller<T>) -> Result<MutexGuard<'_, State<T>>> {
+        let state = self.state.lock();
+        if state.owner.as_ref() == Some(caller) {
+            Ok(state)
+        } else {
+            Err(Error::NOT_MONITOR_OWNER)
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! A host that is not the runtime: its stacks are data, and it records what the shim asks of it.
+
+use std::cell::RefCell;
+use std::ptr;
+use std::sync::Arc;
+
+use jni_sys::jmethodID;
+use parking_lot::Mutex;
+use pirn::inspect::{StackView, Visibility};
+use pirn_jvmti::host::*;
+use pirn_jvmti::{Error, Event, Jvmti, MinimalJni, Result, sys};
+
+use crate::agent::{Agent, Frame, Ref};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum FakeThread {
+    Os(std::thread::ThreadId),
+    /// Whether each frame is visible, youngest first.
+    Stack(Vec<bool>),
+    /// Walking it panics.
+    Broken,
+}
+
+thread_local! {
+    /// The calls of the hooks on this thread: `(` to enter and `)` to leave.
+    pub(crate) static HOOKS: RefCell<String> = RefCell::default();
+}
+
+/// The frame that a fake stack has at an index.
+pub(crate) fn frame_at(index: usize) -> Frame {
+    (index + 1, index as i64 * 10)
+}
+
+pub(crate) struct FakeHost {
+    jni: MinimalJni<Self>,
+    has_virtual_threads: bool,
+    pub(crate) listening: Mutex<Vec<Event>>,
+}
+
+impl FakeHost {
+    /// A JVMTI in the live phase, and an environment with no capability.
+    pub(crate) fn live(has_virtual_threads: bool) -> (Arc<Jvmti<Self>>, Agent) {
+        let jvmti = Jvmti::new(|jvmti| Self {
+            jni: MinimalJni::new(jvmti),
+            has_virtual_threads,
+            listening: Mutex::default(),
+        });
+        jvmti.start();
+        jvmti.go_live();
+        let agent = Agent::connect(jvmti.host().jni.java_vm());
+        (jvmti, agent)
+    }
+
+    pub(crate) fn handle(&self, thread: &FakeThread) -> Ref {
+        Ref::new(self.jni.global_ref(thread))
+    }
+}
+
+impl Host for FakeHost {
+    type Jni = MinimalJni<Self>;
+
+    fn jni(&self) -> &Self::Jni {
+        &self.jni
+    }
+
+    fn enter(&self) {
+        HOOKS.with_borrow_mut(|hooks| hooks.push('('));
+    }
+
+    fn leave(&self) {
+        HOOKS.with_borrow_mut(|hooks| hooks.push(')'));
+    }
+
+    fn virtual_threads(&self) -> Option<&dyn VirtualThreads<FakeThread>> {
+        self.has_virtual_threads.then_some(self)
+    }
+}
+
+impl Threads for FakeHost {
+    type Thread = FakeThread;
+
+    fn current(&self) -> Option<FakeThread> {
+        Some(FakeThread::Os(std::thread::current().id()))
+    }
+
+    fn platform_threads(&self) -> Vec<FakeThread> {
+        Vec::new()
+    }
+
+    fn info(&self, _: &FakeThread) -> Result<ThreadInfo> {
+        Err(Error::INVALID_THREAD)
+    }
+
+    fn state(&self, _: &FakeThread) -> ThreadState {
+        ThreadState::Alive {
+            activity: Activity::Runnable,
+            suspended: true,
+        }
+    }
+}
+
+impl Frames for FakeHost {
+    type Frame = usize;
+
+    const LOCATION_FORMAT: sys::jvmtiJlocationFormat = sys::JVMTI_JLOCATION_OTHER;
+
+    fn stack(&self, thread: &FakeThread) -> Result<StackView<usize>> {
+        let FakeThread::Stack(frames) = thread else {
+            panic!("this thread has no stack")
+        };
+        let visibility = |&visible| {
+            if visible {
+                Visibility::Visible
+            } else {
+                Visibility::Hidden
+            }
+        };
+        Ok(frames.iter().map(visibility).enumerate().collect())
+    }
+
+    fn position(&self, &index: &usize) -> Position {
+        let (method, location) = frame_at(index);
+        Position {
+            method: ptr::without_provenance_mut(method),
+            location,
+        }
+    }
+
+    fn method_name(&self, _: jmethodID) -> Result<MethodName> {
+        Ok(MethodName {
+            name: "run".into(),
+            signature: "(I)V".into(),
+            generic: None,
+        })
+    }
+}
+
+impl VirtualThreads<FakeThread> for FakeHost {
+    fn is_virtual(&self, thread: &FakeThread) -> bool {
+        matches!(thread, FakeThread::Stack(_))
+    }
+
+    fn carrier_of(&self, _: &FakeThread) -> Option<FakeThread> {
+        None
+    }
+
+    fn mounted_on(&self, _: &FakeThread) -> Option<FakeThread> {
+        None
+    }
+
+    fn suspend_all(&self, _: &[FakeThread]) {
+        unreachable!("this host has no suspension");
+    }
+
+    fn resume_all(&self, _: &[FakeThread]) {
+        unreachable!("this host has no suspension");
+    }
+
+    fn listen(&self, events: &[Event]) {
+        *self.listening.lock() = events.to_vec();
+    }
+}
