@@ -1,0 +1,42 @@
+//! `cargo xtask bench`: builds the contenders that are not Rust, then runs `pirn-bench`.
+
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::{or_skip, target_dir, tools};
+
+/// Builds everything and hands `args` to `pirn-bench`.
+pub(crate) fn run(sh: &Shell, args: &[&str]) -> Result<()> {
+    // `pirn-bench` looks beside itself, so afterwards it can be run directly with no set-up.
+    let peers = target_dir()?.join("release/peers");
+    sh.remove_path(&peers)?;
+    sh.create_dir(&peers)?;
+
+    if let Some(go) = or_skip("Go", tools::go(sh))? {
+        cmd!(sh, "{go} build -C bench/go -buildvcs=false -o {peers}/go")
+            .env_remove("GOROOT")
+            .run()?;
+    }
+    if let Some(jdk) = or_skip("HotSpot and the JVMTI agent", tools::jdk(sh))? {
+        build_with_jdk(sh, &jdk, &peers)?;
+    }
+    Ok(cmd!(sh, "cargo run --release -p pirn-bench -- {args...}").run()?)
+}
+
+fn build_with_jdk(sh: &Shell, jdk: &Path, peers: &Path) -> Result<()> {
+    symlink(jdk.join("bin/java"), peers.join("java"))?;
+    let source = "bench/hotspot/Bench.java";
+    cmd!(sh, "{jdk}/bin/javac -Xlint:all -d {peers}/classes {source}").run()?;
+    cmd!(sh, "cc -O2 -Wall -shared -fPIC bench/agent/agent.c")
+        .arg("-I")
+        .arg(jdk.join("include"))
+        .arg("-I")
+        .arg(jdk.join("include/linux"))
+        .arg("-o")
+        .arg(peers.join("libagent.so"))
+        .run()?;
+    Ok(())
+}
