@@ -1,0 +1,207 @@
+// The workloads on goroutines. src/workload.rs defines them, and src/process.rs the protocol.
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+)
+
+type round struct {
+	Nanos  time.Duration `json:"nanos"`
+	Result uint64        `json:"result"`
+	Bytes  int64         `json:"bytes,omitempty"`
+}
+
+type workload func(size, repeats int) round
+
+var workloads = map[string]workload{
+	"yield":        timed(yield),
+	"spawn-batch":  timed(spawnBatch),
+	"spawn-serial": timed(spawnSerial),
+	"skynet":       timed(func(size, _ int) uint64 { return skynet(0, size) }),
+	"parked":       parked,
+	"placement":    placement,
+}
+
+func main() {
+	run, ok := workloads[os.Args[1]]
+	if !ok {
+		log.Fatalf("Go has no workload %q", os.Args[1])
+	}
+	replies := json.NewEncoder(os.Stdout)
+	for {
+		var size, repeats int
+		if _, err := fmt.Scanln(&size, &repeats); err == io.EOF {
+			return
+		} else if err != nil {
+			log.Fatal(err)
+		}
+		if err := replies.Encode(run(size, repeats)); err != nil {
+			log.Fatal(err)
+		}
+	}
+}
+
+func timed(work func(size, repeats int) uint64) workload {
+	return func(size, repeats int) round {
+		start := time.Now()
+		result := work(size, repeats)
+		return round{Nanos: time.Since(start), Result: result}
+	}
+}
+
+func yield(size, repeats int) uint64 {
+	counts := make([]uint64, size)
+	var done sync.WaitGroup
+	for i := range counts {
+		done.Go(func() {
+			var count uint64
+			for range repeats {
+				runtime.Gosched()
+				count++
+			}
+			counts[i] = count
+		})
+	}
+	done.Wait()
+	return sum(counts)
+}
+
+// Where the spawn is what is timed, Add and Done spare the second closure of WaitGroup.Go.
+func spawnBatch(size, _ int) uint64 {
+	results := make([]uint64, size)
+	var done sync.WaitGroup
+	done.Add(size)
+	for i := range results {
+		result := &results[i]
+		go func() {
+			*result = uint64(i)
+			done.Done()
+		}()
+	}
+	done.Wait()
+	return sum(results)
+}
+
+func spawnSerial(size, _ int) uint64 {
+	var total uint64
+	var done sync.WaitGroup
+	for i := range size {
+		done.Add(1)
+		go func() {
+			total += uint64(i)
+			done.Done()
+		}()
+		done.Wait()
+	}
+	return total
+}
+
+func skynet(first, leaves int) uint64 {
+	if leaves == 1 {
+		return uint64(first)
+	}
+	var children struct {
+		sums [10]uint64
+		done sync.WaitGroup
+	}
+	children.done.Add(10)
+	each := leaves / 10
+	for i := range 10 {
+		go func() {
+			children.sums[i] = skynet(first+i*each, each)
+			children.done.Done()
+		}()
+	}
+	children.done.Wait()
+	return sum(children.sums[:])
+}
+
+// A crowd is goroutines that wait at a gate and then work.
+type crowd struct {
+	arrived, done sync.WaitGroup
+	gate          chan struct{}
+	results       []uint64
+}
+
+// gather starts size goroutines, batch at a time, and waits until each batch is at the gate.
+func gather(size, batch, steps int) *crowd {
+	c := &crowd{gate: make(chan struct{}), results: make([]uint64, size)}
+	c.done.Add(size)
+	for first := 0; first < size; first += batch {
+		c.arrived.Add(batch)
+		for i := first; i < first+batch; i++ {
+			go func(i int) {
+				c.arrived.Done()
+				<-c.gate
+				c.results[i] = compute(uint64(i), steps)
+				c.done.Done()
+			}(i)
+		}
+		c.arrived.Wait()
+	}
+	return c
+}
+
+func (c *crowd) release() uint64 {
+	close(c.gate)
+	c.done.Wait()
+	return sum(c.results)
+}
+
+func parked(size, steps int) round {
+	before := footprint()
+	start := time.Now()
+	c := gather(size, size, steps)
+	bytes := footprint() - before
+	result := c.release()
+	return round{time.Since(start), result, bytes}
+}
+
+func placement(size, steps int) round {
+	c := gather(size, 1, steps)
+	start := time.Now()
+	result := c.release()
+	return round{Nanos: time.Since(start), Result: result}
+}
+
+func compute(state uint64, steps int) uint64 {
+	for range steps {
+		state ^= state << 13
+		state ^= state >> 7
+		state ^= state << 17
+	}
+	return uint64(uint32(state))
+}
+
+func sum(values []uint64) (total uint64) {
+	for _, value := range values {
+		total += value
+	}
+	return total
+}
+
+// footprint is the bytes of resident memory and page tables.
+func footprint() (bytes int64) {
+	status, err := os.ReadFile("/proc/self/status")
+	if err != nil {
+		log.Fatal(err)
+	}
+	for line := range strings.Lines(string(status)) {
+		if strings.HasPrefix(line, "VmRSS:") || strings.HasPrefix(line, "VmPTE:") {
+			var kib int64
+			if _, err := fmt.Sscan(strings.Fields(line)[1], &kib); err != nil {
+				log.Fatal(err)
+			}
+			bytes += kib * 1024
+		}
+	}
+	return bytes
+}

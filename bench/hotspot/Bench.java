@@ -1,0 +1,224 @@
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.locks.LockSupport;
+
+/** The workloads on virtual threads. src/workload.rs defines them, and src/process.rs the protocol. */
+final class Bench {
+    private record Round(long nanos, long result, long bytes) {
+        static Round since(long start, long result) {
+            return new Round(System.nanoTime() - start, result, 0);
+        }
+
+        String toJson() {
+            return "{\"nanos\":" + nanos + ",\"result\":" + result + ",\"bytes\":" + bytes + "}";
+        }
+    }
+
+    public static void main(String[] args) throws Exception {
+        for (String line; (line = IO.readln()) != null; ) {
+            int[] request = Arrays.stream(line.split(" ")).mapToInt(Integer::parseInt).toArray();
+            FutureTask<Round> round = new FutureTask<>(() -> run(args[0], request[0], request[1]));
+            Thread.startVirtualThread(round);
+            IO.println(round.get().toJson());
+        }
+    }
+
+    private static Round run(String workload, int size, int repeats) throws Exception {
+        long start = System.nanoTime();
+        return switch (workload) {
+            case "yield" -> Round.since(start, yields(size, repeats));
+            case "spawn-batch" -> Round.since(start, spawnBatch(size));
+            case "spawn-serial" -> Round.since(start, spawnSerial(size));
+            case "skynet" -> Round.since(start, skynet(0, size));
+            case "parked" -> parked(size, repeats);
+            case "placement" -> placement(size, repeats);
+            case "frames" -> frames(size, repeats);
+            default -> throw new IllegalArgumentException("HotSpot has no workload " + workload);
+        };
+    }
+
+    /** A virtual thread with a result: lighter than a Future. */
+    private abstract static class Task implements Runnable {
+        private Thread thread;
+        private long result;
+
+        abstract long call() throws InterruptedException;
+
+        @Override
+        public final void run() {
+            try {
+                result = call();
+            } catch (InterruptedException e) {
+                throw new IllegalStateException(e);
+            }
+        }
+
+        final Task start() {
+            thread = Thread.startVirtualThread(this);
+            return this;
+        }
+
+        final long join() throws InterruptedException {
+            thread.join();
+            return result;
+        }
+    }
+
+    private static long joinAll(Task[] tasks) throws InterruptedException {
+        long sum = 0;
+        for (Task task : tasks) {
+            sum += task.join();
+        }
+        return sum;
+    }
+
+    private static long yields(int size, int repeats) throws InterruptedException {
+        Task[] tasks = new Task[size];
+        Arrays.setAll(tasks, _ -> new Task() {
+            @Override
+            long call() {
+                long count = 0;
+                for (; count < repeats; count++) {
+                    Thread.yield();
+                }
+                return count;
+            }
+        }.start());
+        return joinAll(tasks);
+    }
+
+    /** Starts a thread that sums a range. A range of one has no children. */
+    private static Task startTree(int first, int leaves) {
+        return new Task() {
+            @Override
+            long call() throws InterruptedException {
+                return skynet(first, leaves);
+            }
+        }.start();
+    }
+
+    private static long skynet(int first, int leaves) throws InterruptedException {
+        if (leaves == 1) {
+            return first;
+        }
+        int each = leaves / 10;
+        Task[] children = new Task[10];
+        for (int i = 0; i < children.length; i++) {
+            children[i] = startTree(first + i * each, each);
+        }
+        return joinAll(children);
+    }
+
+    private static long spawnBatch(int size) throws InterruptedException {
+        Task[] tasks = new Task[size];
+        Arrays.setAll(tasks, i -> startTree(i, 1));
+        return joinAll(tasks);
+    }
+
+    private static long spawnSerial(int size) throws InterruptedException {
+        long sum = 0;
+        for (int i = 0; i < size; i++) {
+            sum += startTree(i, 1).join();
+        }
+        return sum;
+    }
+
+    /** Threads that wait at a gate and then work. */
+    private static final class Crowd {
+        private final Task[] tasks;
+        private volatile boolean open;
+
+        /** Starts threads a batch at a time, and waits until each batch is at the gate. */
+        Crowd(int size, int batch, int steps) throws InterruptedException {
+            tasks = new Task[size];
+            for (int first = 0; first < size; first += batch) {
+                CountDownLatch arrived = new CountDownLatch(batch);
+                for (int i = first; i < first + batch; i++) {
+                    long seed = i;
+                    tasks[i] = new Task() {
+                        @Override
+                        long call() {
+                            arrived.countDown();
+                            while (!open) {
+                                LockSupport.park();
+                            }
+                            return compute(seed, steps);
+                        }
+                    }.start();
+                }
+                arrived.await();
+            }
+        }
+
+        long release() throws InterruptedException {
+            open = true;
+            for (Task task : tasks) {
+                LockSupport.unpark(task.thread);
+            }
+            return joinAll(tasks);
+        }
+    }
+
+    private static Round parked(int size, int steps) throws InterruptedException, IOException {
+        long before = footprint();
+        long start = System.nanoTime();
+        Crowd crowd = new Crowd(size, size, steps);
+        long bytes = footprint() - before;
+        long result = crowd.release();
+        return new Round(System.nanoTime() - start, result, bytes);
+    }
+
+    private static Round placement(int size, int steps) throws InterruptedException {
+        Crowd crowd = new Crowd(size, 1, steps);
+        return Round.since(System.nanoTime(), crowd.release());
+    }
+
+    private static long compute(long state, int steps) {
+        for (int i = 0; i < steps; i++) {
+            state ^= state << 13;
+            state ^= state >>> 7;
+            state ^= state << 17;
+        }
+        return Integer.toUnsignedLong((int) state);
+    }
+
+    private static Round frames(int depth, int walks) throws InterruptedException {
+        int ownFrames = (int) walkParked(0, 1).result();
+        return walkParked(depth - ownFrames, walks);
+    }
+
+    private static Round walkParked(int calls, int walks) throws InterruptedException {
+        Thread thread = Thread.startVirtualThread(() -> parkBelow(calls));
+        while (thread.getState() != Thread.State.WAITING) {
+            Thread.yield();
+        }
+        Round round = Round.since(System.nanoTime(), walk(thread, walks));
+        thread.interrupt();
+        thread.join();
+        return round;
+    }
+
+    private static void parkBelow(int calls) {
+        if (calls > 0) {
+            parkBelow(calls - 1);
+        }
+        while (!Thread.currentThread().isInterrupted()) {
+            LockSupport.park();
+        }
+    }
+
+    /** In agent/agent.c. */
+    private static native long walk(Thread thread, int walks);
+
+    /** The bytes of resident memory and page tables. */
+    private static long footprint() throws IOException {
+        return Files.readAllLines(Path.of("/proc/self/status")).stream()
+                .filter(line -> line.startsWith("VmRSS:") || line.startsWith("VmPTE:"))
+                .mapToLong(line -> 1024 * Long.parseLong(line.split("\\s+")[1]))
+                .sum();
+    }
+}

@@ -1,0 +1,114 @@
+//! Who takes part, and the code of those that are Rust.
+
+mod may;
+mod pirn;
+mod stackful;
+mod switch;
+mod tokio;
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+use clap::builder::RangedU64ValueParser;
+use clap::{Args, ValueEnum};
+
+use crate::process;
+use crate::round::Round;
+use crate::wait::{self, Stamp};
+use crate::workload::{Job, Workload};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub(crate) enum Contender {
+    /// pirn with its defaults.
+    Pirn,
+    /// pirn with `migrate`.
+    PirnMigrate,
+    /// pirn with `compact_stacks`.
+    PirnCompact,
+    /// pirn with `migrate` and `compact_stacks`.
+    PirnBoth,
+    /// pirn's bare continuations.
+    #[value(name = "pirn-continuation")]
+    Continuation,
+    Corosensei,
+    Tokio,
+    May,
+    Go,
+    Hotspot,
+}
+
+impl Contender {
+    pub(crate) fn is_pirn(self) -> bool {
+        self <= Self::Continuation
+    }
+
+    pub(crate) fn clocks_waits(self) -> bool {
+        self < Self::Continuation || matches!(self, Self::Tokio | Self::May)
+    }
+}
+
+/// What is fixed for the life of a contender's process.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Args)]
+pub(crate) struct Setup {
+    pub(crate) contender: Contender,
+    pub(crate) workload: Workload,
+    /// The OS threads that run the workload.
+    #[arg(long, default_value_t = 2, value_parser = RangedU64ValueParser::<usize>::new().range(1..))]
+    pub(crate) carriers: usize,
+    /// What the process is there to measure.
+    #[arg(long, default_value = "time")]
+    pub(crate) pass: Pass,
+}
+
+/// Each kind of figure is taken in a process of its own, since taking one distorts the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
+pub(crate) enum Pass {
+    /// The time for each operation.
+    Time,
+    /// The longest wait. The clock is read at each switch, which slows the workload.
+    Waits,
+    /// The memory for each operation. There is no warm-up, whose heap the round would reuse.
+    Memory,
+}
+
+impl Setup {
+    /// How long rounds run before any is measured.
+    pub(crate) fn warm_up(self) -> Duration {
+        match (self.pass, self.contender) {
+            (Pass::Memory, _) => Duration::ZERO,
+            (_, Contender::Hotspot) => Duration::from_secs(1),
+            _ => Duration::from_millis(100),
+        }
+    }
+
+    fn unsupported(self) -> anyhow::Error {
+        anyhow!("{} has no workload {}", self.contender, self.workload)
+    }
+}
+
+/// A contender that is ready: each call runs one round.
+pub(crate) type Rounds = Box<dyn FnMut(Job) -> Result<Round>>;
+
+/// Starts the contender, in this process if it is Rust.
+pub(crate) fn start(setup: Setup) -> Result<Rounds> {
+    if setup.pass != Pass::Waits {
+        return start_with::<()>(setup);
+    }
+    let mut rounds = start_with::<Instant>(setup)?;
+    Ok(Box::new(move |job| {
+        let mut round = rounds(job)?;
+        round.longest_wait = wait::take_longest();
+        Ok(round)
+    }))
+}
+
+fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
+    use Contender::*;
+    match setup.contender {
+        Pirn | PirnMigrate | PirnCompact | PirnBoth => pirn::start::<S>(setup),
+        Continuation | Corosensei => switch::start(setup),
+        Tokio => tokio::start::<S>(setup),
+        May => Ok(may::start::<S>(setup)),
+        Go | Hotspot => process::start(setup),
+    }
+}

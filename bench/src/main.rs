@@ -1,0 +1,115 @@
+//! Measures pirn side by side with its peers. `docs/performance.md` gives the method.
+//!
+//! To add a workload, define it in `workload.rs`, write it for each contender (`contenders/`,
+//! `go/`, `hotspot/`), and give it an entry in `suite.rs`.
+
+mod contenders;
+mod measure;
+mod process;
+mod report;
+mod round;
+mod suite;
+mod wait;
+mod workload;
+
+use std::process::ExitCode;
+use std::{fmt, panic};
+
+use anyhow::{Result, ensure};
+use clap::{Parser, Subcommand, ValueEnum};
+
+use crate::contenders::{Contender, Pass, Setup};
+use crate::measure::{Comparison, Sample};
+use crate::suite::{Benchmark, SUITE};
+use crate::workload::Workload;
+
+/// Measures pirn side by side with its peers, and prints Markdown tables.
+#[derive(Parser)]
+#[command(args_conflicts_with_subcommands = true)]
+struct Cli {
+    /// Runs only the benchmarks whose name contains this.
+    #[arg(default_value = "", hide_default_value = true)]
+    filter: String,
+    /// The processes that each contender runs. The median counts.
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+    samples: u32,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Runs one contender on one workload. One that is Rust runs in this process, for profilers.
+    Run {
+        #[command(flatten)]
+        setup: Setup,
+        /// The workload's size.
+        size: u64,
+    },
+    /// Runs the rounds that the parent process asks for.
+    #[command(hide = true)]
+    Serve(Setup),
+}
+
+/// Reports and child processes use the names of the command line.
+macro_rules! display_as_argument {
+    ($($name:ty),*) => {$(
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(self.to_possible_value().ok_or(fmt::Error)?.get_name())
+            }
+        }
+    )*};
+}
+
+display_as_argument!(Contender, Pass, Workload);
+
+fn main() -> ExitCode {
+    // A runtime would catch the panic, and leave the rest of the workload waiting for ever.
+    let print_panic = panic::take_hook();
+    panic::set_hook(Box::new(move |panic| {
+        print_panic(panic);
+        std::process::exit(101);
+    }));
+
+    let cli = Cli::parse();
+    let outcome = match cli.command {
+        None => compare(&cli.filter, cli.samples),
+        Some(Command::Run { setup, size }) => run(setup, size),
+        Some(Command::Serve(setup)) => process::serve(setup),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+fn compare(filter: &str, samples: u32) -> Result<()> {
+    let names: Vec<&str> = SUITE.iter().map(|benchmark| benchmark.name).collect();
+    let chosen = |benchmark: &&Benchmark| benchmark.name.contains(filter);
+    let mut comparisons = Vec::new();
+    for benchmark in SUITE.iter().filter(chosen) {
+        for &size in benchmark.sizes {
+            comparisons.push(Comparison::measure(benchmark, size, samples)?);
+        }
+    }
+    ensure!(
+        !comparisons.is_empty(),
+        "no benchmark matches `{filter}`; there are {}",
+        names.join(", ")
+    );
+    report::print(&comparisons);
+    // A peer may fail and a target may be missed, but pirn must give right answers.
+    ensure!(comparisons.iter().all(Comparison::pirn_ran), "pirn failed");
+    Ok(())
+}
+
+fn run(setup: Setup, size: u64) -> Result<()> {
+    let plan = setup.workload.plan(size)?;
+    let sample = Sample::take(setup, &plan, contenders::start(setup)?)?;
+    println!("{}", report::summary(&sample));
+    Ok(())
+}

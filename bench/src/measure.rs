@@ -1,0 +1,194 @@
+//! Turns rounds into checked samples, and samples into figures.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+
+use crate::contenders::{Contender, Pass, Rounds, Setup};
+use crate::process;
+use crate::suite::{Benchmark, Goal, Metric};
+use crate::workload::Plan;
+
+/// Short rounds are repeated until they add up to this.
+const TIMED: Duration = Duration::from_millis(200);
+
+/// What one process measured.
+#[derive(Default)]
+pub(crate) struct Sample {
+    /// For each operation.
+    pub(crate) nanos: f64,
+    /// For each operation.
+    pub(crate) bytes: f64,
+    pub(crate) longest_wait: Duration,
+    pub(crate) mounts: Vec<u64>,
+}
+
+impl Sample {
+    /// Warms the contender up, then times it and checks each timed round's result.
+    pub(crate) fn take(setup: Setup, plan: &Plan, mut rounds: Rounds) -> Result<Self> {
+        let start = Instant::now();
+        while start.elapsed() < setup.warm_up() {
+            rounds(plan.rehearsal.unwrap_or(plan.job))?;
+        }
+
+        let mut sample = Self::default();
+        let (mut time, mut operations) = (Duration::ZERO, 0);
+        while operations == 0 || (time < TIMED && plan.rehearsal.is_none()) {
+            let round = rounds(plan.job)?;
+            let (result, expected) = (round.result, plan.result);
+            ensure!(result == expected, "returned {result}, not {expected}");
+            time += Duration::from_nanos(round.nanos);
+            operations += plan.operations;
+
+            sample.bytes = round.bytes as f64 / plan.operations as f64;
+            let wait = Duration::from_nanos(round.longest_wait);
+            sample.longest_wait = sample.longest_wait.max(wait);
+            sample.mounts.resize(round.mounts.len(), 0);
+            for (total, mounts) in sample.mounts.iter_mut().zip(round.mounts) {
+                *total += mounts;
+            }
+        }
+        sample.nanos = time.as_nanos() as f64 / operations as f64;
+        Ok(sample)
+    }
+}
+
+/// One benchmark at one size: every contender's samples, or why it has none.
+pub(crate) struct Comparison {
+    pub(crate) benchmark: &'static Benchmark,
+    pub(crate) size: u64,
+    samples: BTreeMap<Setup, Result<Vec<Sample>>>,
+}
+
+impl Comparison {
+    /// Lets the contenders take turns, so that a change in the machine's speed hits them all.
+    pub(crate) fn measure(benchmark: &'static Benchmark, size: u64, turns: u32) -> Result<Self> {
+        let plan = benchmark.workload.plan(size)?;
+        let mut samples: BTreeMap<Setup, Result<Vec<Sample>>> = setups(benchmark)
+            .into_iter()
+            .map(|setup| (setup, Ok(Vec::new())))
+            .collect();
+        for turn in 1..=turns {
+            eprintln!("{} {size}: turn {turn} of {turns}", benchmark.name);
+            for (&setup, outcome) in &mut samples {
+                let Ok(taken) = outcome else { continue };
+                if setup.pass != Pass::Time && !taken.is_empty() {
+                    continue;
+                }
+                match process::start(setup).and_then(|rounds| Sample::take(setup, &plan, rounds)) {
+                    Ok(sample) => taken.push(sample),
+                    Err(error) => *outcome = Err(error),
+                }
+            }
+        }
+        Ok(Self {
+            benchmark,
+            size,
+            samples,
+        })
+    }
+
+    /// The value of `metric`, unless the contender failed.
+    pub(crate) fn figure(&self, who: Contender, carriers: usize, metric: Metric) -> Option<f64> {
+        let time = |carriers: usize| Some(self.median(who, carriers, Pass::Time)?.nanos);
+        match metric {
+            Metric::Time => time(carriers),
+            Metric::Scaling => Some(time(1)? / time(carriers)?),
+            Metric::Bytes => Some(self.median(who, carriers, Pass::Memory)?.bytes),
+        }
+    }
+
+    pub(crate) fn longest_wait(&self, who: Contender, carriers: usize) -> Option<Duration> {
+        let wait = self.median(who, carriers, Pass::Waits)?.longest_wait;
+        (!wait.is_zero()).then_some(wait)
+    }
+
+    pub(crate) fn failures(&self) -> impl Iterator<Item = (Setup, &anyhow::Error)> {
+        let outcomes = self.samples.iter();
+        outcomes.filter_map(|(&setup, outcome)| Some((setup, outcome.as_ref().err()?)))
+    }
+
+    pub(crate) fn pirn_ran(&self) -> bool {
+        self.failures().all(|(setup, _)| !setup.contender.is_pirn())
+    }
+
+    /// The pass's sample with the median time.
+    pub(crate) fn median(&self, who: Contender, carriers: usize, pass: Pass) -> Option<&Sample> {
+        let setup = Setup {
+            contender: who,
+            workload: self.benchmark.workload,
+            carriers,
+            pass,
+        };
+        let mut samples: Vec<&Sample> = self.samples.get(&setup)?.as_ref().ok()?.iter().collect();
+        samples.sort_by(|a, b| a.nanos.total_cmp(&b.nanos));
+        samples.get(samples.len() / 2).copied()
+    }
+}
+
+/// Every kind of process that the benchmark's rows need, some more than once.
+fn setups(benchmark: &Benchmark) -> Vec<Setup> {
+    let mut setups = Vec::new();
+    for &Goal(mode, metric, _) in benchmark.goals {
+        for &contender in benchmark.peers.iter().chain([&mode]) {
+            let setup = |carriers: usize, pass: Pass| Setup {
+                contender,
+                workload: benchmark.workload,
+                carriers,
+                pass,
+            };
+            for &carriers in benchmark.carriers {
+                setups.push(setup(carriers, Pass::Time));
+                if metric == Metric::Bytes {
+                    setups.push(setup(carriers, Pass::Memory));
+                }
+                if contender.clocks_waits() {
+                    setups.push(setup(carriers, Pass::Waits));
+                }
+            }
+            if metric == Metric::Scaling {
+                setups.push(setup(1, Pass::Time));
+            }
+        }
+    }
+    setups
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::round::Round;
+    use crate::workload::Workload;
+
+    fn sample_of_ten_threads(result: u64) -> Result<Sample> {
+        let setup = Setup {
+            contender: Contender::Tokio,
+            workload: Workload::SpawnBatch,
+            carriers: 2,
+            pass: Pass::Time,
+        };
+        let round = move |_| {
+            Ok(Round {
+                nanos: TIMED.as_nanos() as u64 / 4,
+                result,
+                mounts: vec![3, 7],
+                ..Round::default()
+            })
+        };
+        Sample::take(setup, &setup.workload.plan(10)?, Box::new(round))
+    }
+
+    #[test]
+    fn adds_up_the_timed_rounds_alone() {
+        let sample = sample_of_ten_threads(45).unwrap();
+        assert_eq!(sample.nanos, TIMED.as_nanos() as f64 / 40.0);
+        assert_eq!(sample.mounts, [12, 28]);
+    }
+
+    #[test]
+    fn refuses_a_wrong_result() {
+        let error = sample_of_ten_threads(44).err().unwrap();
+        assert_eq!(error.to_string(), "returned 44, not 45");
+    }
+}

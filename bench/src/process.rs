@@ -1,0 +1,126 @@
+//! Runs a contender in a process of its own.
+//!
+//! The child learns its workload and carriers when it starts. For each line `SIZE REPEATS` on its
+//! input it runs one round, and prints a [`Round`] as a line of JSON. Warm-up, statistics and
+//! checking are thus written once, in the parent, for every language.
+
+use std::env;
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::contenders::{self, Contender, Rounds, Setup};
+use crate::round::Round;
+use crate::workload::{Job, Workload};
+
+const ROUND_LIMIT: Duration = Duration::from_secs(60);
+
+/// Starts the contender in a new process, which ends when the result is dropped.
+pub(crate) fn start(setup: Setup) -> Result<Rounds> {
+    // A socket, because a pipe has no read timeout.
+    let (ours, theirs) = UnixStream::pair()?;
+    ours.set_read_timeout(Some(ROUND_LIMIT))?;
+    let mut process = Process {
+        child: command(setup)?
+            .stdin(OwnedFd::from(theirs.try_clone()?))
+            .stdout(OwnedFd::from(theirs))
+            .spawn()?,
+        socket: BufReader::new(ours),
+    };
+    Ok(Box::new(move |job| process.round(job)))
+}
+
+/// The child's side, for the contenders that are Rust.
+pub(crate) fn serve(setup: Setup) -> Result<()> {
+    let mut rounds = contenders::start(setup)?;
+    for line in io::stdin().lines() {
+        let line = line?;
+        let (size, repeats) = line.split_once(' ').context("expected SIZE REPEATS")?;
+        let round = rounds(Job {
+            size: size.parse()?,
+            repeats: repeats.parse()?,
+        })?;
+        println!("{}", serde_json::to_string(&round)?);
+    }
+    Ok(())
+}
+
+/// A file that `cargo xtask bench` has put beside this program.
+pub(crate) fn built(name: &str) -> Result<PathBuf> {
+    let path = env::current_exe()?.with_file_name("peers").join(name);
+    ensure!(path.exists(), "no peers/{name}: run `cargo xtask bench`");
+    Ok(path)
+}
+
+fn command(setup: Setup) -> Result<Command> {
+    let carriers = setup.carriers;
+    let mut command;
+    match setup.contender {
+        Contender::Go => {
+            command = Command::new(built("go")?);
+            command.env("GOMAXPROCS", carriers.to_string());
+        }
+        Contender::Hotspot => {
+            command = Command::new(built("java")?);
+            command.args(HOTSPOT_OPTIONS);
+            command.arg(format!(
+                "-Djdk.virtualThreadScheduler.parallelism={carriers}"
+            ));
+            if setup.workload == Workload::Frames {
+                command.arg(format!("-agentpath:{}", built("libagent.so")?.display()));
+            }
+            command.arg("-cp").arg(built("classes")?).arg("Bench");
+        }
+        rust => {
+            command = Command::new(env::current_exe()?);
+            command.env("RUST_BACKTRACE", "0");
+            command.args(["serve", &format!("--carriers={carriers}")]);
+            command.arg(format!("--pass={}", setup.pass));
+            command.arg(rust.to_string());
+        }
+    }
+    command.arg(setup.workload.to_string());
+    Ok(command)
+}
+
+const HOTSPOT_OPTIONS: &[&str] = &[
+    // Spares each thread an entry in the set that thread dumps read.
+    "-Djdk.trackAllThreads=false",
+    "--enable-native-access=ALL-UNNAMED",
+    // Warnings would go to the output, among the replies.
+    "-Xlog:disable",
+    "-Xlog:all=warning:stderr",
+];
+
+struct Process {
+    child: Child,
+    socket: BufReader<UnixStream>,
+}
+
+impl Process {
+    fn round(&mut self, job: Job) -> Result<Round> {
+        let mut reply = String::new();
+        let sent = writeln!(self.socket.get_mut(), "{} {}", job.size, job.repeats);
+        match sent.and_then(|()| self.socket.read_line(&mut reply)) {
+            Ok(1..) => serde_json::from_str(&reply).with_context(|| format!("replied {reply:?}")),
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                bail!("no answer in {ROUND_LIMIT:?}")
+            }
+            Ok(0) | Err(_) => bail!("ended with {}", self.child.wait()?),
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Either call fails only if the child is gone already. The wait keeps the kernel's work
+        // of freeing its memory out of the next contender's time.
+        _ = self.child.kill();
+        _ = self.child.wait();
+    }
+}

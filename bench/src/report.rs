@@ -1,0 +1,161 @@
+//! Writes the figures as Markdown.
+
+use std::time::Duration;
+
+use crate::contenders::{Contender, Pass};
+use crate::measure::{Comparison, Sample};
+use crate::suite::{Goal, Metric, Target};
+
+/// Prints a table for each run of benchmarks that have the same peers, then the failures.
+pub(crate) fn print(comparisons: &[Comparison]) {
+    for table in comparisons.chunk_by(|a, b| a.benchmark.peers == b.benchmark.peers) {
+        let peers = table[0].benchmark.peers.iter().map(Contender::to_string);
+        let header = format!(
+            "| Benchmark | Size | Carriers | Mode | Unit | Ours | {} | Ratio | Target | Met \
+             | Longest wait | Carriers' shares |",
+            peers.collect::<Vec<String>>().join(" | ")
+        );
+        let columns = header.matches('|').count() - 1;
+        println!("\n{header}\n{}|", "|---".repeat(columns));
+        for comparison in table {
+            for &carriers in comparison.benchmark.carriers {
+                for goal in comparison.benchmark.goals {
+                    println!("| {} |", row(comparison, carriers, goal).join(" | "));
+                }
+            }
+        }
+    }
+    println!();
+    for comparison in comparisons {
+        let (name, size) = (comparison.benchmark.name, comparison.size);
+        let mut failures: Vec<_> = comparison.failures().collect();
+        failures.dedup_by_key(|(setup, _)| setup.contender);
+        for (setup, error) in failures {
+            let (who, carriers, pass) = (setup.contender, setup.carriers, setup.pass);
+            println!("- {who} fails {name} {size} ({pass}, carriers: {carriers}): {error:#}");
+        }
+    }
+}
+
+/// One sample in one line.
+pub(crate) fn summary(sample: &Sample) -> String {
+    let mut parts = vec![format!("{} ns/op", number(sample.nanos))];
+    if sample.bytes != 0.0 {
+        parts.push(format!("{} B/op", number(sample.bytes)));
+    }
+    if !sample.longest_wait.is_zero() {
+        parts.push(format!("longest wait {}", duration(sample.longest_wait)));
+    }
+    parts.extend(shares(sample).map(|shares| format!("carriers' shares {shares}")));
+    parts.join(", ")
+}
+
+fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
+    let &Goal(mode, metric, target) = goal;
+    let peers = comparison.benchmark.peers;
+    let figure = |who: Contender| comparison.figure(who, carriers, metric);
+    let figure_cell = |who: Contender| figure(who).map_or("fails".to_owned(), number);
+    let ours = figure(mode);
+    let theirs = peers.iter().filter_map(|&peer| figure(peer));
+    let ratio = ours.and_then(|ours| ratio_to_best(metric, ours, theirs));
+    let (target, met) = judge(target, ours, ratio);
+    let unit = match metric {
+        Metric::Time => "ns",
+        Metric::Bytes => "bytes",
+        Metric::Scaling => "speed-up",
+    };
+
+    let mut cells = vec![
+        comparison.benchmark.name.to_owned(),
+        comparison.size.to_string(),
+        carriers.to_string(),
+        mode.to_string(),
+        unit.to_owned(),
+        figure_cell(mode),
+    ];
+    cells.extend(peers.iter().copied().map(figure_cell));
+    let remarks = [
+        ratio.map(|ratio| format!("{ratio:.2}x")),
+        target,
+        met.map(|met| if met { "yes" } else { "**no**" }.to_owned()),
+        waits(comparison, carriers, mode),
+        comparison
+            .median(mode, carriers, Pass::Time)
+            .and_then(shares),
+    ];
+    cells.extend(remarks.map(Option::unwrap_or_default));
+    cells
+}
+
+/// How many times better `ours` is than the best of `peers`.
+fn ratio_to_best(metric: Metric, ours: f64, peers: impl Iterator<Item = f64>) -> Option<f64> {
+    let ratio = |peer: f64| match metric {
+        Metric::Time | Metric::Bytes => peer / ours,
+        Metric::Scaling => ours / peer,
+    };
+    peers.map(ratio).reduce(f64::min)
+}
+
+/// The target in words, and whether it is met, if there are the figures to tell.
+fn judge(target: Target, ours: Option<f64>, ratio: Option<f64>) -> (Option<String>, Option<bool>) {
+    let (words, met) = match target {
+        Target::Ratio(least) => (format!("≥ {least:.2}x"), ratio.map(|ratio| ratio >= least)),
+        Target::AtLeast(least) => (format!("≥ {least}"), ours.map(|ours| ours >= least)),
+        Target::AtMost(most) => (format!("≤ {most}"), ours.map(|ours| ours <= most)),
+        Target::Untargeted => return (None, None),
+    };
+    (Some(words), if ours.is_some() { met } else { Some(false) })
+}
+
+/// Our longest wait, with the peers' in brackets.
+fn waits(comparison: &Comparison, carriers: usize, mode: Contender) -> Option<String> {
+    let wait = |who: Contender| comparison.longest_wait(who, carriers).map(duration);
+    let ours = wait(mode)?;
+    let peers = comparison.benchmark.peers.iter();
+    let theirs: Vec<String> = peers
+        .filter_map(|&peer| Some(format!("{peer} {}", wait(peer)?)))
+        .collect();
+    Some(match theirs.as_slice() {
+        [] => ours,
+        _ => format!("{ours} ({})", theirs.join(", ")),
+    })
+}
+
+fn shares(sample: &Sample) -> Option<String> {
+    let total: u64 = sample.mounts.iter().sum();
+    let percent = |&mounts: &u64| format!("{:.0}%", 100.0 * mounts as f64 / total as f64);
+    let shares: Vec<String> = sample.mounts.iter().map(percent).collect();
+    (total > 0).then(|| shares.join(" / "))
+}
+
+/// At least three significant digits.
+fn number(value: f64) -> String {
+    let decimals = usize::from(value < 100.0) + usize::from(value < 10.0);
+    format!("{value:.decimals$}")
+}
+
+fn duration(duration: Duration) -> String {
+    format!("{} ms", number(duration.as_secs_f64() * 1e3))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn judges_against_the_best_peer_that_ran() {
+        use {Metric::*, Target::*};
+        for (metric, target, ours, peers, met) in [
+            (Time, Ratio(2.0), Some(10.0), &[90.0, 20.0][..], Some(true)),
+            (Time, Ratio(2.0), Some(10.0), &[90.0, 19.0], Some(false)),
+            (Time, Ratio(2.0), Some(10.0), &[], None),
+            (Time, Ratio(2.0), None, &[20.0], Some(false)),
+            (Bytes, AtMost(550.0), Some(551.0), &[900.0], Some(false)),
+            (Scaling, AtLeast(1.7), Some(1.8), &[2.0], Some(true)),
+            (Scaling, Ratio(1.0), Some(1.8), &[1.0, 2.0], Some(false)),
+        ] {
+            let ratio = ours.and_then(|ours| ratio_to_best(metric, ours, peers.iter().copied()));
+            assert_eq!(judge(target, ours, ratio).1, met, "{ours:?}, {peers:?}");
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! What a contender reports about one round of a workload.
+
+use std::fs;
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Default, Deserialize, Serialize)]
+#[serde(default)]
+pub(crate) struct Round {
+    pub(crate) nanos: u64,
+    /// The sum of what the threads returned.
+    pub(crate) result: u64,
+    /// The growth of [`footprint`], if the workload measures it.
+    pub(crate) bytes: i64,
+    /// In nanoseconds, if waits were clocked.
+    pub(crate) longest_wait: u64,
+    /// For each carrier, if the contender counts them.
+    pub(crate) mounts: Vec<u64>,
+}
+
+impl Round {
+    /// A round that began at `start` and ends now. Arguments are evaluated in order, so
+    /// `Round::since(Instant::now(), work())` times `work`.
+    pub(crate) fn since(start: Instant, result: u64) -> Self {
+        Self {
+            nanos: start.elapsed().as_nanos() as u64,
+            result,
+            ..Self::default()
+        }
+    }
+}
+
+/// The bytes of this process's resident memory and page tables.
+pub(crate) fn footprint() -> i64 {
+    let status = fs::read_to_string("/proc/self/status").expect("/proc is mounted");
+    let kib = |field: &str| -> Option<i64> {
+        let (_, rest) = status.split_once(field)?;
+        rest.split_whitespace().next()?.parse().ok()
+    };
+    let fields = ["VmRSS:", "VmPTE:"].map(|field| kib(field).expect("Linux reports memory"));
+    1024 * fields.iter().sum::<i64>()
+}

@@ -1,0 +1,43 @@
+//! Clocks how long threads wait between becoming runnable and running.
+//!
+//! Reading the clock costs more than a yield. So each workload is compiled twice: with [`Instant`]
+//! for the pass that finds the longest wait, and with `()`, which leaves no code, for timing.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+static LONGEST_NANOS: AtomicU64 = AtomicU64::new(0);
+
+/// The moment at which a thread became runnable.
+pub(crate) trait Stamp: Copy + Ord + Send + Sync + 'static {
+    fn now() -> Self;
+
+    /// Records that the thread is running.
+    fn end_wait(self);
+}
+
+impl Stamp for () {
+    fn now() {}
+
+    fn end_wait(self) {}
+}
+
+impl Stamp for Instant {
+    fn now() -> Self {
+        Instant::now()
+    }
+
+    fn end_wait(self) {
+        let nanos = self.elapsed().as_nanos() as u64;
+        // Mostly a read, so that the carriers do not fight over the cache line.
+        if nanos > LONGEST_NANOS.load(Relaxed) {
+            LONGEST_NANOS.fetch_max(nanos, Relaxed);
+        }
+    }
+}
+
+/// The longest wait since the last call, in nanoseconds.
+pub(crate) fn take_longest() -> u64 {
+    LONGEST_NANOS.swap(0, Relaxed)
+}
