@@ -12,8 +12,9 @@ mod suite;
 mod wait;
 mod workload;
 
+use std::fmt;
+use std::panic::{self, PanicHookInfo};
 use std::process::ExitCode;
-use std::{fmt, panic};
 
 use anyhow::{Result, ensure};
 use clap::{Parser, Subcommand, ValueEnum};
@@ -65,13 +66,6 @@ macro_rules! display_as_argument {
 display_as_argument!(Contender, Pass, Workload);
 
 fn main() -> ExitCode {
-    // A runtime would catch the panic, and leave the rest of the workload waiting for ever.
-    let print_panic = panic::take_hook();
-    panic::set_hook(Box::new(move |panic| {
-        print_panic(panic);
-        std::process::exit(101);
-    }));
-
     let cli = Cli::parse();
     let outcome = match cli.command {
         None => compare(&cli.filter, cli.samples),
@@ -108,8 +102,17 @@ fn compare(filter: &str, samples: u32) -> Result<()> {
 }
 
 fn run(setup: Setup, size: u64) -> Result<()> {
+    exit_on_panic(panic::take_hook());
     let plan = setup.workload.plan(size)?;
     let sample = Sample::take(setup, &plan, contenders::start(setup)?)?;
     println!("{}", report::summary(&sample));
     Ok(())
+}
+
+/// A runtime would catch the panic, and leave the rest of the workload waiting for ever.
+fn exit_on_panic(report: impl Fn(&PanicHookInfo<'_>) + Send + Sync + 'static) {
+    panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(101);
+    }));
 }

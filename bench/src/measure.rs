@@ -1,5 +1,6 @@
 //! Turns rounds into checked samples, and samples into figures.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,7 @@ pub(crate) struct Sample {
     /// For each operation.
     pub(crate) bytes: f64,
     pub(crate) longest_wait: Duration,
+    /// Of each round's busiest carrier, its next busiest, and so on.
     pub(crate) mounts: Vec<u64>,
 }
 
@@ -35,7 +37,7 @@ impl Sample {
         let mut sample = Self::default();
         let (mut time, mut operations) = (Duration::ZERO, 0);
         while operations == 0 || (time < TIMED && plan.rehearsal.is_none()) {
-            let round = rounds(plan.job)?;
+            let mut round = rounds(plan.job)?;
             let (result, expected) = (round.result, plan.result);
             ensure!(result == expected, "returned {result}, not {expected}");
             time += Duration::from_nanos(round.nanos);
@@ -44,6 +46,8 @@ impl Sample {
             sample.bytes = round.bytes as f64 / plan.operations as f64;
             let wait = Duration::from_nanos(round.longest_wait);
             sample.longest_wait = sample.longest_wait.max(wait);
+            // Or rounds that each use one carrier, but not the same one, would look balanced.
+            round.mounts.sort_by_key(|&mounts| Reverse(mounts));
             sample.mounts.resize(round.mounts.len(), 0);
             for (total, mounts) in sample.mounts.iter_mut().zip(round.mounts) {
                 *total += mounts;
@@ -183,7 +187,7 @@ mod tests {
     fn adds_up_the_timed_rounds_alone() {
         let sample = sample_of_ten_threads(45).unwrap();
         assert_eq!(sample.nanos, TIMED.as_nanos() as f64 / 40.0);
-        assert_eq!(sample.mounts, [12, 28]);
+        assert_eq!(sample.mounts, [28, 12]);
     }
 
     #[test]

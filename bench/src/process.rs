@@ -1,8 +1,8 @@
 //! Runs a contender in a process of its own.
 //!
 //! The child learns its workload and carriers when it starts. For each line `SIZE REPEATS` on its
-//! input it runs one round, and prints a [`Round`] as a line of JSON. Warm-up, statistics and
-//! checking are thus written once, in the parent, for every language.
+//! input it runs one round, and prints a [`Round`] as a line of JSON; any other line says why it
+//! failed. Warm-up, statistics and checking are thus written once for every language.
 
 use std::env;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::contenders::{self, Contender, Rounds, Setup};
 use crate::round::Round;
@@ -37,6 +37,7 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
 
 /// The child's side, for the contenders that are Rust.
 pub(crate) fn serve(setup: Setup) -> Result<()> {
+    crate::exit_on_panic(|panic| println!("{}", panic.payload_as_str().unwrap_or("panicked")));
     let mut rounds = contenders::start(setup)?;
     for line in io::stdin().lines() {
         let line = line?;
@@ -78,7 +79,6 @@ fn command(setup: Setup) -> Result<Command> {
         }
         rust => {
             command = Command::new(env::current_exe()?);
-            command.env("RUST_BACKTRACE", "0");
             command.args(["serve", &format!("--carriers={carriers}")]);
             command.arg(format!("--pass={}", setup.pass));
             command.arg(rust.to_string());
@@ -107,7 +107,7 @@ impl Process {
         let mut reply = String::new();
         let sent = writeln!(self.socket.get_mut(), "{} {}", job.size, job.repeats);
         match sent.and_then(|()| self.socket.read_line(&mut reply)) {
-            Ok(1..) => serde_json::from_str(&reply).with_context(|| format!("replied {reply:?}")),
+            Ok(1..) => serde_json::from_str(&reply).map_err(|_| anyhow!("`{}`", reply.trim())),
             Err(error) if error.kind() == ErrorKind::WouldBlock => {
                 bail!("no answer in {ROUND_LIMIT:?}")
             }
