@@ -87,4 +87,14 @@ pub(crate) const SUITE: &[Benchmark] = &[
         ],
         ..scheduling("placement", Workload::Placement, &[100])
     },
+    Benchmark {
+        peers: &[Hotspot],
+        goals: &[Goal(Pirn, Time, Ratio(4.0))],
+        ..scheduling("frames", Workload::Frames, &[30, 300])
+    },
+    Benchmark {
+        peers: &[Pirn],
+        goals: &[Goal(PirnAgent, Time, Ratio(1.0 / 1.05))],
+        ..scheduling("idle-agent", Workload::Yield, &[1_000])
+    },
 ];

@@ -1,5 +1,6 @@
 //! Who takes part, and the code of those that are Rust.
 
+mod agent;
 mod may;
 mod pirn;
 mod stackful;
@@ -27,6 +28,8 @@ pub(crate) enum Contender {
     PirnCompact,
     /// pirn with `migrate` and `compact_stacks`.
     PirnBoth,
+    /// pirn with its defaults, and a JVMTI agent that listens to nothing.
+    PirnAgent,
     /// pirn's bare continuations.
     #[value(name = "pirn-continuation")]
     Continuation,
@@ -105,7 +108,7 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
 fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
     use Contender::*;
     match setup.contender {
-        Pirn | PirnMigrate | PirnCompact | PirnBoth => pirn::start::<S>(setup),
+        Pirn | PirnMigrate | PirnCompact | PirnBoth | PirnAgent => pirn::start::<S>(setup),
         Continuation | Corosensei => switch::start(setup),
         Tokio => tokio::start::<S>(setup),
         May => Ok(may::start::<S>(setup)),

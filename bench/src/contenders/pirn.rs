@@ -3,10 +3,12 @@
 use anyhow::Result;
 use pirn::Runtime;
 
-use super::Contender::{PirnBoth, PirnCompact, PirnMigrate};
+use super::Contender::{PirnAgent, PirnBoth, PirnCompact, PirnMigrate};
+use super::agent::Agent;
 use super::stackful::{self, Threads};
 use super::{Rounds, Setup};
 use crate::wait::Stamp;
+use crate::workload::Workload;
 
 pub(super) fn start<S: Stamp>(setup: Setup) -> Result<Rounds> {
     let migrate = matches!(setup.contender, PirnMigrate | PirnBoth);
@@ -15,7 +17,13 @@ pub(super) fn start<S: Stamp>(setup: Setup) -> Result<Rounds> {
     // SAFETY: the workloads keep both contracts, as the top of `stackful` says.
     let runtime = unsafe { builder.migrate(migrate).compact_stacks(compact) }.build()?;
 
+    let needs_agent = setup.contender == PirnAgent || setup.workload == Workload::Frames;
+    let agent = needs_agent.then(|| Agent::load(&runtime)).transpose()?;
+
     Ok(Box::new(move |job| {
+        if let (Some(agent), Workload::Frames) = (&agent, setup.workload) {
+            return agent.frames(&runtime, job);
+        }
         let before = runtime.stats().carriers;
         let mut round = runtime.run(|| stackful::round::<Pirn, S>(setup, job))?;
         let carriers = runtime.stats().carriers.into_iter().zip(before);
