@@ -71,7 +71,7 @@ impl RuntimeBuilder {
     ///   an `Rc` cloned from a thread-local, or the guard of a `std` or C lock;
     /// - the address of a thread-local, or of `errno`. The compiler keeps such an address for the
     ///   length of a function, so one that uses a thread-local on both sides of the call must do so
-    ///   through an `#[inline(never)]` function.
+    ///   through an `#[inline(never)]` function, such as [`last_os_error`](crate::last_os_error).
     pub unsafe fn migrate(mut self, migrate: bool) -> Self {
         self.config.migrate = migrate;
         self

@@ -51,6 +51,7 @@ mod thread;
 pub use config::RuntimeBuilder;
 #[cfg(loom)]
 pub use facade::{advance_clock, begin_model_run};
+pub use os::last_os_error;
 pub use pirn_continuation::StackError;
 pub use runtime::{Handle, Runtime};
 pub use shutdown::{Abandoned, Stragglers, is_cancelled};

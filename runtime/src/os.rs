@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::os::unix::thread::JoinHandleExt;
+use std::sync::atomic::AtomicU32;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
 use std::{io, mem, ptr};
@@ -28,16 +29,51 @@ pub(crate) fn join_within(thread: JoinHandle<()>, timeout: Duration) {
         .elapsed()
         .unwrap_or_default()
         .saturating_add(timeout);
-    let deadline = libc::timespec {
-        tv_sec: deadline.as_secs().try_into().unwrap_or(i64::MAX),
-        tv_nsec: deadline.subsec_nanos().into(),
-    };
+    let deadline = timespec(deadline);
     let thread = thread.into_pthread_t() as libc::pthread_t;
     // SAFETY: we own the thread, and either join or detach it, once.
     unsafe {
         if libc::pthread_timedjoin_np(thread, ptr::null_mut(), &deadline) != 0 {
             libc::pthread_detach(thread);
         }
+    }
+}
+
+/// The calling OS thread's `errno`, as [`io::Error::last_os_error`] gives it.
+///
+/// With link-time optimisation, std's own may be inlined and reuse an address from before the thread
+/// [migrated](crate::RuntimeBuilder::migrate). This never does.
+#[inline(never)]
+pub fn last_os_error() -> io::Error {
+    io::Error::last_os_error()
+}
+
+/// Sleeps while `word` is zero, until [`wake_word`] or the timeout. It may return early.
+pub(crate) fn wait_on_word(word: &AtomicU32, timeout: Duration) {
+    let operation = libc::FUTEX_WAIT | libc::FUTEX_PRIVATE_FLAG;
+    // SAFETY: the call only reads its arguments.
+    unsafe {
+        libc::syscall(
+            libc::SYS_futex,
+            word.as_ptr(),
+            operation,
+            0,
+            &timespec(timeout),
+        )
+    };
+}
+
+/// Async-signal-safe. The word need not be there any more.
+pub(crate) fn wake_word(word: *const AtomicU32) {
+    let operation = libc::FUTEX_WAKE | libc::FUTEX_PRIVATE_FLAG;
+    // SAFETY: the address is only a key. The call cannot fail, and so leaves `errno` alone.
+    unsafe { libc::syscall(libc::SYS_futex, word, operation, 1) };
+}
+
+fn timespec(duration: Duration) -> libc::timespec {
+    libc::timespec {
+        tv_sec: duration.as_secs().try_into().unwrap_or(i64::MAX),
+        tv_nsec: duration.subsec_nanos().into(),
     }
 }
 

@@ -20,8 +20,9 @@ fn scratch(name: &str) -> PathBuf {
 }
 
 /// Runs the models that match `filter` on the source in `root`. Returns whether they passed, and
-/// all that was printed.
-fn run_models(root: &Path, filter: &[&str]) -> (bool, String) {
+/// all that was printed. Each root needs its own `target`: cargo would take one's builds for the
+/// other's.
+fn run_models(root: &Path, target: &str, filter: &[&str]) -> (bool, String) {
     let output = Command::new(env!("CARGO"))
         .args([
             "test",
@@ -32,7 +33,7 @@ fn run_models(root: &Path, filter: &[&str]) -> (bool, String) {
             "loom",
         ])
         .arg("--target-dir")
-        .arg(scratch("loom"))
+        .arg(scratch(target))
         .arg("--")
         .args(filter)
         .current_dir(root)
@@ -58,7 +59,7 @@ fn copy_source(from: &Path, to: &Path) {
 
 #[test]
 fn the_models_pass() {
-    let (passed, printed) = run_models(workspace(), &[]);
+    let (passed, printed) = run_models(workspace(), "loom", &[]);
     assert!(passed, "{printed}");
     for guard in GUARDS {
         assert!(
@@ -84,7 +85,11 @@ fn loom_finds_each_race_once_its_guard_is_taken_out() {
             guard.purpose
         );
         fs::write(&file, source.replace(guard.step, guard.without)).unwrap();
-        let (passed, printed) = run_models(&copy, &["--exact", guard.model, "--nocapture"]);
+        let (passed, printed) = run_models(
+            &copy,
+            "loom-unguarded",
+            &["--exact", guard.model, "--nocapture"],
+        );
         assert!(
             !passed && printed.contains(guard.finding),
             "without \"{}\", {} did not report {:?}:\n{printed}",

@@ -70,7 +70,11 @@ impl FrameSource for NativeFrames {
                 .iter()
                 .rposition(|frame| is_thread_main(frame.address))
                 .map_or(0, |main| main + 1),
-            WalkEnd::Root | WalkEnd::Lost => frames.len(),
+            WalkEnd::Root => frames.len(),
+            WalkEnd::Lost => {
+                view.mark_truncated();
+                frames.len()
+            }
         };
         let start = frames[..end]
             .iter()
@@ -103,6 +107,9 @@ impl fmt::Display for StackView<NativeFrame> {
                 Some(_) => writeln!(formatter, "{depth:4}: {symbol}")?,
                 None => writeln!(formatter, "{depth:4}: {:#x}", frame.address())?,
             }
+        }
+        if self.is_truncated() {
+            writeln!(formatter, "      (older frames could not be found)")?;
         }
         if !symbols.is_empty() && symbols.iter().all(|symbol| symbol.line.is_none()) {
             writeln!(

@@ -7,7 +7,8 @@
 use std::cell::UnsafeCell;
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr};
+use std::sync::atomic::{AtomicPtr, AtomicU32};
+use std::time::Duration;
 use std::{io, ptr};
 
 use crossbeam_utils::Backoff;
@@ -18,6 +19,7 @@ use crate::os::{self, SignalTarget};
 use crate::scheduler::Carrier;
 
 const FIRST_CAPACITY: usize = 32 * 1024;
+const RECHECK_INTERVAL: Duration = Duration::from_micros(200);
 
 // SAFETY: `on_signal` reads a thread-local that has no destructor, uses atomics and copies memory.
 static HANDLER: ChainedHandler = unsafe { ChainedHandler::new(os::SAMPLE_SIGNAL, on_signal) };
@@ -41,7 +43,7 @@ struct Request {
     part: StackPart,
     /// The handler's from when it takes the request until it sets `done`.
     answer: UnsafeCell<(Snapshot, Result<(), CaptureError>)>,
-    done: AtomicBool,
+    done: AtomicU32,
 }
 
 pub(super) enum Miss {
@@ -82,7 +84,7 @@ impl Sampler {
                     Snapshot::with_capacity(capacity),
                     Err(CaptureError::Missed),
                 )),
-                done: AtomicBool::new(false),
+                done: AtomicU32::new(0),
             };
             self.exchange(&target.thread, &request, &keep_waiting);
             match request.answer.into_inner() {
@@ -100,11 +102,16 @@ impl Sampler {
             .store(ptr::from_ref(request).cast_mut(), Release);
         thread.signal();
         let backoff = Backoff::new();
-        while !request.done.load(Acquire) {
+        while request.done.load(Acquire) == 0 {
             if !keep_waiting() && !self.request.swap(ptr::null_mut(), Acquire).is_null() {
                 return;
             }
-            backoff.snooze();
+            if backoff.is_completed() {
+                // The carrier is waiting for a core, and may need this one.
+                os::wait_on_word(&request.done, RECHECK_INTERVAL);
+            } else {
+                backoff.snooze();
+            }
         }
     }
 }
@@ -127,6 +134,8 @@ fn on_signal(context: &SignalContext<'_>) {
     unsafe {
         let (snapshot, outcome) = &mut *(*request).answer.get();
         *outcome = snapshot.capture(context, (*request).os_stack.clone(), (*request).part);
-        (*request).done.store(true, Release);
+        let done = &raw const (*request).done;
+        (*done).store(1, Release);
+        os::wake_word(done);
     }
 }

@@ -34,6 +34,7 @@ pub struct StackView<Frame> {
     visible: Vec<Frame>,
     /// Each with the number of visible frames that are younger.
     hidden: Vec<(usize, Frame)>,
+    truncated: bool,
 }
 
 impl<Frame> StackView<Frame> {
@@ -50,6 +51,16 @@ impl<Frame> StackView<Frame> {
             Visibility::Visible => self.visible.push(frame),
             Visibility::Hidden => self.hidden.push((self.visible.len(), frame)),
         }
+    }
+
+    /// Notes that there are older frames, which could not be found.
+    pub fn mark_truncated(&mut self) {
+        self.truncated = true;
+    }
+
+    /// Whether the walk lost its way, as it may in code that has no unwind information.
+    pub fn is_truncated(&self) -> bool {
+        self.truncated
     }
 
     /// The visible frames.
@@ -76,6 +87,7 @@ impl<Frame> Default for StackView<Frame> {
         Self {
             visible: Vec::new(),
             hidden: Vec::new(),
+            truncated: false,
         }
     }
 }
