@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell, RefMut};
 use std::fmt::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{io, ptr};
+use std::{io, iter, ptr};
 
 use super::placement::Placement;
 use super::queue::RunQueue;
@@ -51,6 +51,10 @@ pub(crate) struct Carrier {
     /// The mounted thread's, while its own code runs and it is not pinned. Otherwise null.
     pub(super) suspender: Cell<*const Suspender>,
     pub(super) mounts_until_chores: Cell<u32>,
+    /// How many threads of the last mail have yet to be run.
+    unread_mail: Cell<u32>,
+    /// It has woken or offered a thread elsewhere since it last searched.
+    pub(super) expects_mail: Cell<bool>,
     pub(super) queue: RunQueue,
     pub(super) placement: Placement,
     pub(super) stacks: Stacks,
@@ -92,6 +96,8 @@ impl CarrierSeed {
             suspender: Cell::new(ptr::null()),
             mounts_until_chores: Cell::new(0),
             queue,
+            unread_mail: Cell::new(0),
+            expects_mail: Cell::new(false),
             placement: Placement::default(),
             stacks: Stacks::default(),
             observers: ObserverCache::default(),
@@ -169,6 +175,18 @@ impl Carrier {
         }
     }
 
+    /// New mail would queue behind the last, so it is left until then, to gather into a batch.
+    #[inline(always)]
+    pub(super) fn must_read_signals(&self) -> bool {
+        self.unread_mail.update(|unread| unread.saturating_sub(1));
+        self.post().is_signalled()
+            && !(self.unread_mail.get() > 0 && self.post().signals().is_only(Signal::Mail))
+    }
+
+    pub(super) fn expect_mail(&self) {
+        self.expects_mail.set(true);
+    }
+
     pub(super) fn look_at_clock_soon(&self) {
         self.mounts_until_chores
             .update(|mounts| mounts.min(MAX_MOUNTS_WITH_TIMERS));
@@ -210,9 +228,8 @@ impl Carrier {
                 return false;
             }
             if signals.has(Signal::Mail) {
-                while let Some(thread) = post.take_mail() {
-                    self.push_back(thread);
-                }
+                let mail = iter::from_fn(|| post.take_mail()).map(|thread| self.push_back(thread));
+                self.unread_mail.set(mail.count() as u32);
             }
             if signals.has(Signal::Offer) {
                 self.note_offers();

@@ -37,7 +37,7 @@ impl Carrier {
                 let yielded = self.run_once(thread);
                 let mounts_left = self.mounts_until_chores.get().saturating_sub(1);
                 self.mounts_until_chores.set(mounts_left);
-                let next = if mounts_left == 0 || self.post().is_signalled() {
+                let next = if mounts_left == 0 || self.must_read_signals() {
                     if let Some((thread, _)) = yielded {
                         self.put_aside(thread);
                     }
@@ -62,7 +62,7 @@ impl Carrier {
         let word = record.state.load();
         let events = self.shared().observers.wanted();
         let entered = if events.is_empty() && word.is_started() {
-            self.mount(record, Phase::Running)?;
+            self.mount(record, word, Phase::Running)?;
             true
         } else {
             self.mount_with_care(record, word, events)?
@@ -91,8 +91,8 @@ impl Carrier {
     }
 
     #[inline(always)]
-    fn mount(&self, record: &Record, phase: Phase) -> Option<()> {
-        let Mount::Mounted = record.state.mount(self.index, phase) else {
+    fn mount(&self, record: &Record, word: Word, phase: Phase) -> Option<()> {
+        let Mount::Mounted = record.state.mount(word, self.index, phase) else {
             return None;
         };
         let activity = &self.post().activity;
@@ -117,9 +117,9 @@ impl Carrier {
         }
         let observed = events.has(Event::Mount) || (starting && events.has(Event::Start));
         if !observed {
-            return self.mount(record, Phase::Running).map(|()| true);
+            return self.mount(record, word, Phase::Running).map(|()| true);
         }
-        self.mount(record, Phase::Mounting)?;
+        self.mount(record, word, Phase::Mounting)?;
         if starting {
             self.report(Event::Start, record);
         }

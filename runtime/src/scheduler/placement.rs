@@ -24,6 +24,8 @@ const PATIENCE: Duration = Duration::from_micros(if MODEL { 0 } else { 300 });
 /// Loads that differ by one part in this many count as equal.
 const TOLERANCE: usize = 16;
 
+const MAX_OFFER: usize = 256;
+
 /// What a carrier shows its peers.
 #[derive(Default)]
 pub(super) struct Offers {
@@ -60,12 +62,14 @@ impl Offers {
         Some(thread)
     }
 
-    fn add(&self, thread: Runnable) {
+    fn add(&self, threads: Vec<Runnable>) {
         if self.is_empty() {
             self.restart_patience();
         }
-        self.tally.pending.fetch_add(1, Relaxed);
-        self.threads.push(thread);
+        self.tally.pending.fetch_add(threads.len(), Relaxed);
+        threads
+            .into_iter()
+            .for_each(|thread| self.threads.push(thread));
     }
 
     fn load(&self) -> usize {
@@ -81,27 +85,51 @@ pub(super) struct Placement {
     /// Counts through the peers. Each start is compared with one, so it costs the same on any
     /// number of carriers.
     candidate: Cell<usize>,
+    /// How many threads may start before the next comparison. Each reads a peer's cache line.
+    free_starts: Cell<usize>,
     has_offers: Cell<bool>,
 }
 
 impl Carrier {
-    /// Gives a fresh thread to a lighter peer, or returns it to be started here.
+    /// Offers a lighter peer some of the fresh threads, before one of them is started here.
     #[inline]
-    pub(super) fn place(&self, thread: Runnable) -> Option<Runnable> {
-        let load = self.placement.settled.get();
-        if load <= 1 || !self.has_peers {
-            return Some(thread);
+    pub(super) fn place(&self) {
+        let Placement {
+            settled,
+            free_starts,
+            ..
+        } = &self.placement;
+        // The first two stay together, as a pair that only wake each other should.
+        if settled.get() > 1 && self.has_peers {
+            match free_starts.get().checked_sub(1) {
+                Some(left) => free_starts.set(left),
+                None => self.compare_with_a_peer(),
+            }
         }
+    }
+
+    fn compare_with_a_peer(&self) {
         let peer = self.next_peer(&self.placement.candidate);
         let post = &self.shared().posts[peer];
-        let peer_load = post.offers.load();
-        if load <= peer_load + peer_load / TOLERANCE + 1 || self.is_known_held_up(peer) {
-            return Some(thread);
+        let (load, peer_load) = (self.placement.settled.get(), post.offers.load());
+        // A child that comes alone may well be joined at once, and is quicker beside its parent.
+        let limit = peer_load + peer_load / TOLERANCE + usize::from(self.spawned_alone());
+        if load <= limit || self.is_known_held_up(peer) {
+            return self
+                .placement
+                .free_starts
+                .set((load / (4 * TOLERANCE)).min(MAX_OFFER));
         }
-        post.offers.add(thread);
-        post.signal(Signal::Offer);
-        self.announce(Backlog::Reserved);
-        None
+        let count = ((load - peer_load) / 2).clamp(1, MAX_OFFER);
+        let threads: Vec<_> = std::iter::from_fn(|| self.pop_newest_fresh())
+            .take(count)
+            .collect();
+        if !threads.is_empty() {
+            post.offers.add(threads);
+            post.signal(Signal::Offer);
+            self.expect_mail();
+            self.announce(Backlog::Reserved);
+        }
     }
 
     #[inline(always)]

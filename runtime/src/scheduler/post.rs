@@ -9,7 +9,7 @@ use super::placement::Offers;
 use super::queue::{Loot, RunQueue};
 use super::timers::Timers;
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use crate::facade::atomic::{AtomicPtr, AtomicU8};
+use crate::facade::atomic::{AtomicPtr, AtomicU8, fence};
 use crate::facade::{Injector, Instant, Parker, hint, settle};
 use crate::inspect::Sampler;
 use crate::thread::Thread;
@@ -39,6 +39,11 @@ pub(super) struct Signals(u8);
 impl Signals {
     pub(super) fn has(self, signal: Signal) -> bool {
         self.0 & signal as u8 != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn is_only(self, signal: Signal) -> bool {
+        self.0 == signal as u8
     }
 }
 
@@ -102,20 +107,30 @@ impl Post {
 
     pub(super) fn deliver(&self, thread: Runnable) {
         self.inbox.push(thread);
-        self.signal(Signal::Mail);
+        // In a stream of mail the signal is mostly there, and reading it leaves its line shared.
+        fence(SeqCst); // Partner: `take_signals`.
+        if !self.signals().has(Signal::Mail) {
+            self.signal(Signal::Mail);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn signals(&self) -> Signals {
+        Signals(self.signals.load(SeqCst))
     }
 
     #[inline(always)]
     pub(super) fn is_signalled(&self) -> bool {
-        self.signals.load(SeqCst) != 0
+        self.signals().0 != 0
     }
 
     pub(super) fn take_signals(&self) -> Signals {
-        Signals(if self.is_signalled() {
-            self.signals.swap(0, SeqCst)
-        } else {
-            0
-        })
+        if !self.is_signalled() {
+            return Signals(0);
+        }
+        let signals = Signals(self.signals.swap(0, SeqCst));
+        fence(SeqCst); // Partner: `deliver`.
+        signals
     }
 
     /// Clears [`Signal::Search`], which needs no answer from a carrier that is searching.

@@ -38,6 +38,7 @@ pub(crate) struct RunQueue {
     fresh: Worker<Runnable>,
     streak: Cell<u32>,
     turn: Cell<u32>,
+    alone: Cell<bool>,
 }
 
 /// The parts of a [`RunQueue`] that other carriers can reach.
@@ -63,6 +64,7 @@ impl RunQueue {
             fresh,
             streak: Cell::new(0),
             turn: Cell::new(0),
+            alone: Cell::new(false),
         };
         (queue, loot)
     }
@@ -112,7 +114,10 @@ impl Carrier {
     #[inline]
     pub(super) fn schedule(&self, thread: Runnable, home: Option<usize>, urgency: Urgency) {
         match (home, urgency) {
-            (Some(home), _) if home != self.index => self.shared().posts[home].deliver(thread),
+            (Some(home), _) if home != self.index => {
+                self.shared().posts[home].deliver(thread);
+                self.expect_mail();
+            }
             (_, Urgency::Last) => self.push_back(thread),
             (None, Urgency::Next) => {
                 let loot = &self.post().loot;
@@ -151,6 +156,7 @@ impl Carrier {
         self.queue.fresh.push(thread);
         // One alone is reserved: its parent may be about to join it.
         let many = self.queue.fresh.len() > 1;
+        self.queue.alone.set(!many);
         self.announce(if many {
             Backlog::Stealable
         } else {
@@ -195,10 +201,12 @@ impl Carrier {
 impl Carrier {
     #[inline(always)]
     pub(super) fn has_work(&self) -> bool {
-        let next = self.queue.next.take();
-        let has_next = next.is_some();
-        self.queue.next.set(next);
-        self.has_queued() || has_next || self.post().loot.has_next()
+        self.has_queued() || self.post().loot.has_next() || {
+            let next = self.queue.next.take();
+            let has_next = next.is_some();
+            self.queue.next.set(next);
+            has_next
+        }
     }
 
     #[inline(always)]
@@ -279,11 +287,20 @@ impl Carrier {
         if let Some(offered) = self.take_offer() {
             return Some(offered);
         }
-        loop {
-            if let Some(kept) = self.place(self.queue.fresh.pop()?) {
-                return Some(kept);
-            }
+        if !self.queue.fresh.is_empty() {
+            self.place();
         }
+        self.pop_newest_fresh()
+    }
+
+    #[inline]
+    pub(super) fn pop_newest_fresh(&self) -> Option<Runnable> {
+        self.queue.fresh.pop()
+    }
+
+    /// Whether the latest fresh thread was the only one when it came.
+    pub(super) fn spawned_alone(&self) -> bool {
+        self.queue.alone.get()
     }
 
     /// Moves the oldest fresh thread to where it will run next of its kind.

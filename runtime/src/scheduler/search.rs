@@ -14,6 +14,9 @@ const SEARCH_TIME: Duration = Duration::from_micros(if MODEL { 0 } else { 50 });
 /// The pause between looks at other carriers. Each look takes cache lines away from them.
 const LOOK_INTERVAL: Duration = Duration::from_micros(5);
 
+/// How long a carrier that has just woken a thread elsewhere only waits for one to be woken here.
+const ANSWER_TIME: Duration = Duration::from_micros(2);
+
 /// A carrier that has mounted nothing new for this long is held up.
 const HELD_UP_AFTER: Duration = Duration::from_micros(if MODEL { 0 } else { 4 });
 
@@ -37,10 +40,18 @@ impl Carrier {
     /// Waits for a thread to run. Returns `None` if there is a signal to read first.
     pub(super) fn search(&self) -> Option<Runnable> {
         let (shared, post) = (self.shared(), self.post());
+        let eager = self.expects_mail.take();
+        if eager && self.has_peers {
+            // An answer may be quicker than becoming a searcher.
+            self.pause(Instant::now() + ANSWER_TIME, true);
+            if post.is_signalled() {
+                return None;
+            }
+        }
         post.activity.idle.store(true, Relaxed);
         shared.idle.start_searching();
         let mut search_time = SEARCH_TIME;
-        while let Some(backlog) = self.look_for(search_time) {
+        while let Some(backlog) = self.look_for(search_time, eager) {
             let slept = self.sleep(backlog);
             // Whoever has work for a sleeper signals it. After a timeout, one look is enough.
             search_time = if slept { Duration::ZERO } else { SEARCH_TIME };
@@ -65,7 +76,7 @@ impl Carrier {
     }
 
     /// Returns `None` if it found work or was signalled, and otherwise the most that it saw.
-    fn look_for(&self, duration: Duration) -> Option<Backlog> {
+    fn look_for(&self, duration: Duration, eager: bool) -> Option<Backlog> {
         let mut now = Instant::now();
         let (end, mut most) = (now + duration, Backlog::None);
         loop {
@@ -86,11 +97,21 @@ impl Carrier {
             }
             // There may be more carriers than cores.
             yield_os_thread();
-            let next_look = now + LOOK_INTERVAL;
-            while now < next_look && !self.post().is_signalled() {
-                spin_loop();
-                now = Instant::now();
+            now = self.pause(now + LOOK_INTERVAL, eager);
+        }
+    }
+
+    /// Spins until `end`, and returns the time. An `eager` pause ends at a signal.
+    ///
+    /// A carrier that awaits an answer is eager. One that only receives is not: taking each thread
+    /// as it came would cost the sender several cache misses a thread, where a batch costs few.
+    fn pause(&self, end: Instant, eager: bool) -> Instant {
+        loop {
+            let now = Instant::now();
+            if MODEL || now >= end || (eager && self.post().is_signalled()) {
+                return now;
             }
+            spin_loop();
         }
     }
 

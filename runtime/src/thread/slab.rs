@@ -16,7 +16,7 @@ use super::{Thread, ThreadId};
 use crate::facade::{MODEL, Mutex, global};
 use crate::os;
 
-/// How many records move between a carrier and the depot at once.
+/// How many records move between a carrier and the depot at once. A power of two.
 const BATCH: usize = if MODEL { 1 } else { 128 };
 /// A chunk is one huge page.
 const CHUNK_RECORDS: usize = if MODEL {
@@ -96,7 +96,9 @@ impl Drop for Chunk {
 impl Depot {
     fn take(&mut self, count: usize) -> impl Iterator<Item = &'static Record> {
         while self.free.len() < count {
+            let is_first = self.chunks.len() == 1;
             match self.chunks.last_mut().and_then(Chunk::initialise_batch) {
+                Some(batch) if is_first => self.free.extend(scrambled(batch)),
                 Some(batch) => self.free.extend(batch.iter().rev()),
                 // A program with few threads should not pay for a huge page.
                 None => self.chunks.push(Chunk::new(!self.chunks.is_empty())),
@@ -104,6 +106,14 @@ impl Depot {
         }
         self.free.drain(self.free.len() - count..)
     }
+}
+
+/// Threads tend to run in the order of their spawns. If that were also the order of their addresses,
+/// each carrier's prefetcher would run ahead into the records that the others are writing. Beyond the
+/// first chunk the records no longer fit the cache, and the prefetcher gains more than it costs.
+fn scrambled(batch: &'static [Record]) -> impl Iterator<Item = &'static Record> {
+    // The triangular numbers visit every residue of a power of two.
+    (0..BATCH).map(|step| &batch[step * (step + 1) / 2 % BATCH])
 }
 
 /// A free record and a new id, for a caller that has no [`Cache`].

@@ -339,8 +339,16 @@ impl State {
 
     /// Applies `step` atomically. It returns the new word, or `None` to change nothing.
     #[inline(always)]
-    fn transition<T>(&self, mut step: impl FnMut(Word) -> (Option<Word>, T)) -> T {
-        let mut old = self.load();
+    fn transition<T>(&self, step: impl FnMut(Word) -> (Option<Word>, T)) -> T {
+        self.transition_from(self.load(), step)
+    }
+
+    #[inline(always)]
+    fn transition_from<T>(
+        &self,
+        mut old: Word,
+        mut step: impl FnMut(Word) -> (Option<Word>, T),
+    ) -> T {
         loop {
             let (new, outcome) = step(old);
             let Some(new) = new else { return outcome };
@@ -360,10 +368,10 @@ impl State {
 
 /// The transitions of the carrier that has taken the thread from a queue.
 impl State {
-    /// `Ready` to `phase`, which is `Mounting` or `Running`.
+    /// `Ready` to `phase`, which is `Mounting` or `Running`. `seen` is a recent word.
     #[inline(always)]
-    pub(crate) fn mount(&self, carrier: usize, phase: Phase) -> Mount {
-        self.transition(|word| {
+    pub(crate) fn mount(&self, seen: Word, carrier: usize, phase: Phase) -> Mount {
+        self.transition_from(seen, |word| {
             debug_assert_eq!(word.phase(), Phase::Ready);
             if !word.may_run() {
                 return (Some(word.in_phase(Phase::Deferred)), Mount::Deferred);
