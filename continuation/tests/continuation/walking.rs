@@ -124,9 +124,9 @@ fn a_backtrace_ends_at_the_entry_frame() {
     else {
         unreachable!()
     };
-    let functions = trace
+    let mut functions = trace
         .lines()
         .filter(|line| line.contains(": ") && !line.contains("<unknown>"));
-    let oldest = functions.last().unwrap();
+    let oldest = functions.next_back().unwrap();
     assert!(oldest.contains("entry_trampoline"), "{trace}");
 }

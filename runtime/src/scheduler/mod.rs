@@ -202,9 +202,9 @@ impl Shared {
         }
         match next {
             Return::Nothing => {}
-            // SAFETY: the transition left the thread to us.
             Return::Schedule { home } => {
-                schedule(unsafe { Runnable::new(record) }, home, Urgency::Last)
+                // SAFETY: the transition left the thread to us.
+                schedule(unsafe { Runnable::new(record) }, home, Urgency::Last);
             }
             Return::Finish => {
                 // SAFETY: as above, and its body has ended.

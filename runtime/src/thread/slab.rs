@@ -113,7 +113,7 @@ impl Depot {
 /// first chunk the records no longer fit the cache, and the prefetcher gains more than it costs.
 fn scrambled(batch: &'static [Record]) -> impl Iterator<Item = &'static Record> {
     // The triangular numbers visit every residue of a power of two.
-    (0..BATCH).map(|step| &batch[step * (step + 1) / 2 % BATCH])
+    (0..BATCH).map(|step| &batch[step * (step + 1) / 2 % batch.len()])
 }
 
 /// A free record and a new id, for a caller that has no [`Cache`].

@@ -50,11 +50,11 @@ fn after_a_move_the_carrier_is_the_new_one_and_backtraces_end_at_the_entry() {
             assert_ne!(carrier(), before);
         }
         let trace = Backtrace::force_capture().to_string();
-        let named = trace
+        let mut named = trace
             .lines()
             .filter(|line| line.contains(": ") && !line.contains("<unknown>"));
         assert!(
-            named.last().unwrap().contains("entry_trampoline"),
+            named.next_back().unwrap().contains("entry_trampoline"),
             "{trace}"
         );
     });
