@@ -15,6 +15,7 @@ use xshell::{Shell, cmd};
 const USAGE: &str = "\
 usage: cargo xtask demo
        cargo xtask test [workspace | release | mprotect | aarch64]...
+       cargo xtask soak [SECONDS | --help]
        cargo xtask bench [FILTER | run CONTENDER WORKLOAD SIZE | --help]";
 
 fn main() -> ExitCode {
@@ -35,6 +36,9 @@ fn run() -> Result<()> {
     match args.as_slice() {
         ["demo"] => cmd!(sh, "cargo run --release -p pirn-jvmti --example demo").run()?,
         ["test", stages @ ..] => test::run(&sh, stages)?,
+        ["soak", args @ ..] => {
+            cmd!(sh, "cargo run --release -p pirn-examples --bin soak -- {args...}").run()?;
+        }
         ["bench", args @ ..] => bench::run(&sh, args)?,
         [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),
         _ => bail!("unknown command `{}`\n{USAGE}", args.join(" ")),

@@ -1,0 +1,102 @@
+//! Finding a request in the bytes that have arrived.
+
+use http::StatusCode;
+use httparse::{Header, Status};
+
+pub(super) const MAX_HEADERS: usize = 64;
+
+/// A request, borrowed from its connection's buffer.
+#[derive(Debug)]
+pub struct Request<'a> {
+    /// Such as `GET`.
+    pub method: &'a str,
+    /// The target, with any query.
+    pub path: &'a str,
+    /// In the order that they came.
+    pub headers: &'a [Header<'a>],
+    /// Empty if there is none.
+    pub body: &'a [u8],
+    minor_version: u8,
+}
+
+pub(super) enum Parsed<'a> {
+    /// A request, and how many bytes it takes.
+    Whole(Request<'a>, usize),
+    /// The client may be waiting for permission to send the rest.
+    Partial { expects_continue: bool },
+}
+
+impl<'a> Request<'a> {
+    /// Parses the start of `input`, or gives the status that refuses it.
+    pub(super) fn parse(
+        input: &'a [u8],
+        headers: &'a mut [Header<'a>],
+        max_bytes: usize,
+    ) -> Result<Parsed<'a>, StatusCode> {
+        let mut head = httparse::Request::new(headers);
+        let head_bytes = match head.parse(&input[..input.len().min(max_bytes)]) {
+            Ok(Status::Complete(bytes)) => bytes,
+            Ok(Status::Partial) if input.len() < max_bytes => {
+                let expects_continue = false;
+                return Ok(Parsed::Partial { expects_continue });
+            }
+            Ok(Status::Partial) | Err(httparse::Error::TooManyHeaders) => {
+                return Err(StatusCode::REQUEST_HEADER_FIELDS_TOO_LARGE);
+            }
+            Err(_) => return Err(StatusCode::BAD_REQUEST),
+        };
+        let mut request = Self {
+            method: head.method.expect("the head is complete"),
+            path: head.path.expect("the head is complete"),
+            minor_version: head.version.expect("the head is complete"),
+            headers: head.headers,
+            body: &[],
+        };
+        let bytes = head_bytes.saturating_add(request.body_bytes()?);
+        if bytes > max_bytes {
+            return Err(StatusCode::PAYLOAD_TOO_LARGE);
+        }
+        let Some(body) = input.get(head_bytes..bytes) else {
+            let expects_continue = request.minor_version > 0
+                && input.len() == head_bytes
+                && request.has_token("expect", "100-continue");
+            return Ok(Parsed::Partial { expects_continue });
+        };
+        request.body = body;
+        Ok(Parsed::Whole(request, bytes))
+    }
+
+    /// The values of the headers called `name`, in any case.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &'a [u8]> {
+        let named = move |header: &&Header<'_>| header.name.eq_ignore_ascii_case(name);
+        self.headers.iter().filter(named).map(|header| header.value)
+    }
+
+    pub(super) fn wants_keep_alive(&self) -> bool {
+        match self.minor_version {
+            0 => self.has_token("connection", "keep-alive"),
+            _ => !self.has_token("connection", "close"),
+        }
+    }
+
+    fn has_token(&self, name: &str, token: &str) -> bool {
+        self.values(name)
+            .flat_map(|value| value.split(|&byte| byte == b','))
+            .any(|item| item.trim_ascii().eq_ignore_ascii_case(token.as_bytes()))
+    }
+
+    /// Strict, since a proxy that drew the line elsewhere would see different requests.
+    fn body_bytes(&self) -> Result<usize, StatusCode> {
+        if self.values("transfer-encoding").next().is_some() {
+            return Err(StatusCode::LENGTH_REQUIRED);
+        }
+        let mut lengths = self.values("content-length");
+        let length = match (lengths.next(), lengths.next()) {
+            (None, _) => return Ok(0),
+            (Some(digits), None) if digits.iter().all(u8::is_ascii_digit) => str::from_utf8(digits),
+            _ => return Err(StatusCode::BAD_REQUEST),
+        };
+        let length = length.ok().and_then(|digits| digits.parse().ok());
+        length.ok_or(StatusCode::BAD_REQUEST)
+    }
+}
