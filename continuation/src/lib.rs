@@ -31,5 +31,8 @@ mod walk;
 pub use arch::Registers;
 pub use continuation::{Continuation, SavedFrames, Step, Suspender};
 pub use os::{ChainedHandler, SignalContext};
-pub use stack::{Stack, StackError, prepare_os_thread, set_overflow_reporter, trim_pools};
+pub use stack::{
+    Stack, StackError, StackUsage, prepare_os_thread, set_overflow_reporter, stack_usage,
+    trim_pools,
+};
 pub use walk::{CaptureError, Frame, LoadedObject, Snapshot, StackImage, StackPart, WalkEnd};

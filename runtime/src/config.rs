@@ -10,11 +10,13 @@ use crate::thread::state::MAX_CARRIERS;
 
 const DEFAULT_STACK_SIZE: usize = 256 * 1024;
 const DEFAULT_RUN_STACKS: usize = 128;
-const MAX_RUN_STACKS: usize = 1 << 16;
+const DEFAULT_SPARE_CARRIERS: usize = 256;
+pub(crate) const MAX_RUN_STACKS: usize = 1 << 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Config {
     pub(crate) carriers: usize,
+    pub(crate) spare_carriers: usize,
     pub(crate) stack_size: usize,
     pub(crate) migrate: bool,
     pub(crate) compact_stacks: bool,
@@ -34,6 +36,7 @@ impl RuntimeBuilder {
     pub(crate) fn new() -> Self {
         let config = Config {
             carriers: 0,
+            spare_carriers: DEFAULT_SPARE_CARRIERS,
             stack_size: DEFAULT_STACK_SIZE,
             migrate: false,
             compact_stacks: false,
@@ -49,6 +52,15 @@ impl RuntimeBuilder {
     /// each core that the process may use.
     pub fn carriers(mut self, carriers: usize) -> Self {
         self.carriers = Some(carriers);
+        self
+    }
+
+    /// The most spare carriers. The default is 256, and with the carriers they are at most 4,096.
+    ///
+    /// A spare stands in for a carrier whose thread has blocked outside pirn for 10 ms, or computed
+    /// for 100 ms without a [`poll`](crate::poll), while threads that could move are waiting.
+    pub fn spare_carriers(mut self, most: usize) -> Self {
+        self.config.spare_carriers = most;
         self
     }
 
@@ -118,6 +130,7 @@ impl RuntimeBuilder {
         let stack_size = Stack::rounded_size(self.config.stack_size);
         Runtime::start(Config {
             carriers,
+            spare_carriers: self.config.spare_carriers.min(MAX_CARRIERS - carriers),
             stack_size,
             ..self.config
         })

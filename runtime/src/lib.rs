@@ -38,25 +38,34 @@ macro_rules! transition {
     )*};
 }
 
+mod blocking;
+pub mod channel;
 mod config;
 mod facade;
+mod future;
 pub mod inspect;
 mod os;
+mod reactor;
 mod runtime;
 mod scheduler;
 mod shutdown;
 mod stats;
+pub mod sync;
 mod thread;
+mod wait_queue;
 
+pub use blocking::blocking;
 pub use config::RuntimeBuilder;
 #[cfg(loom)]
 pub use facade::{advance_clock, begin_model_run};
+pub use future::{block_on, block_on_cancellable};
 pub use os::last_os_error;
 pub use pirn_continuation::StackError;
 pub use runtime::{Handle, Runtime};
-pub use shutdown::{Abandoned, Stragglers, is_cancelled};
+pub use shutdown::{Abandoned, Stragglers};
 pub use stats::{CarrierStats, Stats};
 pub use thread::{
-    Builder, JoinHandle, Thread, ThreadId, ThreadKind, current, park, park_timeout, poll, sleep,
-    spawn, yield_now,
+    Builder, Cancelled, JoinHandle, LocalKey, Scope, ScopedJoinHandle, Thread, ThreadId,
+    ThreadKind, current, is_cancelled, park, park_timeout, poll, scope, sleep, sleep_cancellable,
+    spawn, uncancellable, yield_now,
 };

@@ -1,6 +1,7 @@
 //! Every call to the operating system.
 
 use std::ops::Range;
+use std::os::fd::RawFd;
 use std::os::unix::thread::JoinHandleExt;
 use std::sync::atomic::AtomicU32;
 use std::thread::JoinHandle;
@@ -11,15 +12,20 @@ use std::{io, mem, ptr};
 /// debuggers pass it on silently, and its real users must already expect spurious ones.
 pub(crate) const SAMPLE_SIGNAL: libc::c_int = libc::SIGURG;
 
-#[cfg_attr(loom, expect(dead_code))]
-pub(crate) fn monotonic_nanos() -> u64 {
-    let mut now = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
+#[inline]
+fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
+    let mut now = timespec(Duration::ZERO);
     // SAFETY: the call only writes `now`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
-    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+    let succeeded = unsafe { libc::clock_gettime(clock, &mut now) } == 0;
+    succeeded.then(|| Duration::new(now.tv_sec as u64, now.tv_nsec as u32))
+}
+
+#[cfg_attr(loom, expect(dead_code))]
+#[inline]
+pub(crate) fn monotonic_nanos() -> u64 {
+    read_clock(libc::CLOCK_MONOTONIC)
+        .expect("Linux has a monotonic clock")
+        .as_nanos() as u64
 }
 
 /// Waits for an OS thread to exit, thread-local destructors included, or detaches it at `timeout`.
@@ -74,6 +80,34 @@ fn timespec(duration: Duration) -> libc::timespec {
     libc::timespec {
         tv_sec: duration.as_secs().try_into().unwrap_or(i64::MAX),
         tv_nsec: duration.subsec_nanos().into(),
+    }
+}
+
+/// Sleeps until `fd` is readable, with a timeout finer than epoll's. It may return early.
+pub(crate) fn wait_until_readable(fd: RawFd, timeout: Duration) {
+    let mut watched = libc::pollfd {
+        fd,
+        events: libc::POLLIN,
+        revents: 0,
+    };
+    // SAFETY: the call only reads its arguments, and writes `watched`.
+    unsafe { libc::ppoll(&mut watched, 1, &timespec(timeout), ptr::null()) };
+}
+
+/// Counts the CPU time of one OS thread.
+pub(crate) struct CpuClock(libc::clockid_t);
+
+impl CpuClock {
+    pub(crate) fn current() -> Option<Self> {
+        let mut clock = 0;
+        // SAFETY: the call only writes `clock`.
+        (unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) } == 0)
+            .then_some(Self(clock))
+    }
+
+    /// `None` once the OS thread has exited.
+    pub(crate) fn read(&self) -> Option<Duration> {
+        read_clock(self.0)
     }
 }
 

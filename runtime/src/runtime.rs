@@ -1,19 +1,17 @@
 //! A runtime, and handles to it.
 
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
-use std::{fmt, io, mem, process, ptr};
+use std::{fmt, io, mem, panic, ptr};
 
 use pirn_continuation::StackError;
 
 use crate::config::{Config, RuntimeBuilder};
-use crate::facade::atomic::Ordering::Relaxed;
-use crate::facade::{Instant, Mutex, OsThread, OsThreadBuilder, Parker};
+use crate::facade::{MODEL, OsThread, OsThreadBuilder};
 use crate::inspect::Inspector;
-use crate::scheduler::{Carrier, CarrierSeed, Shared};
+use crate::scheduler::{Carrier, Shared, Watchdog};
 use crate::shutdown::{self, Stragglers};
-use crate::thread::record::PRIVATE_STACK;
+use crate::thread::assert_may_lend_stack;
 use crate::{Builder, JoinHandle, Stats};
 
 /// How long dropping a runtime waits for its threads.
@@ -24,7 +22,8 @@ const DROP_TIMEOUT: Duration = Duration::from_secs(1);
 /// Dropping it is a [`shutdown`](Self::shutdown) with a timeout of one second.
 pub struct Runtime {
     handle: Handle,
-    carriers: Vec<OsThread<()>>,
+    /// The carriers, apart from spares, and the watchdog.
+    os_threads: Vec<OsThread<()>>,
 }
 
 impl Runtime {
@@ -34,36 +33,25 @@ impl Runtime {
     }
 
     pub(crate) fn start(config: Config) -> io::Result<Self> {
-        let (shared, seeds) = Shared::new(config);
+        let shared = Shared::new(config);
         let mut runtime = Self {
-            handle: Handle { shared },
-            carriers: Vec::new(),
+            handle: Handle {
+                shared: Arc::clone(&shared),
+            },
+            os_threads: Vec::new(),
         };
-        for seed in seeds {
-            runtime.start_carrier(seed)?;
+        for _ in 0..config.carriers {
+            runtime
+                .os_threads
+                .push(shared.add_carrier().expect("there is room")?);
+        }
+        if !MODEL {
+            let watchdog = OsThreadBuilder::new().name("pirn-watchdog".into());
+            runtime
+                .os_threads
+                .push(watchdog.spawn(|| Watchdog::run(shared))?);
         }
         Ok(runtime)
-    }
-
-    fn start_carrier(&mut self, seed: CarrierSeed) -> io::Result<()> {
-        let report = Arc::new((Mutex::new(None), Parker::default()));
-        let reporter = Arc::clone(&report);
-        self.carriers
-            .push(OsThreadBuilder::new().name(seed.name()).spawn(move || {
-                let report = move |outcome: io::Result<()>| {
-                    *reporter.0.lock() = Some(outcome);
-                    reporter.1.unpark();
-                };
-                // Only a fault of the runtime gets here, and the carrier's threads would wait for ever.
-                panic::catch_unwind(AssertUnwindSafe(|| seed.run(report)))
-                    .unwrap_or_else(|_| process::abort());
-            })?);
-        loop {
-            report.1.park_until(Instant::NEVER);
-            if let Some(outcome) = report.0.lock().take() {
-                return outcome;
-            }
-        }
     }
 
     /// Runs `body` as a virtual thread with a private stack, and waits for its result.
@@ -73,12 +61,7 @@ impl Runtime {
     /// If `body` does, or can get no stack. Also if the caller is a virtual thread that shares a
     /// run stack, since `body` may borrow from it.
     pub fn run<T: Send>(&self, body: impl FnOnce() -> T + Send) -> T {
-        let lender = Carrier::with_current(|carrier| carrier?.unmountable());
-        assert!(
-            lender.is_none_or(|(record, _)| record.run_stack.load(Relaxed) == PRIVATE_STACK),
-            "Runtime::run lends the caller's stack, which compact_stacks may move; \
-             start the caller with Builder::private_stack(true)"
-        );
+        assert_may_lend_stack("Runtime::run");
         let builder = Builder::new().private_stack(true);
         // SAFETY: the join below outlasts the thread. It cannot be abandoned while we borrow `self`.
         let thread = unsafe { builder.spawn_unchecked(Some(&self.handle), body) };
@@ -117,8 +100,8 @@ impl Runtime {
 
     /// Cancels every thread, and waits up to `timeout` for them to finish.
     ///
-    /// Cancelling makes [`is_cancelled`](crate::is_cancelled) true, and resumes and unparks each
-    /// thread. Threads that have not started yet still run.
+    /// Each thread is resumed and [cancelled](crate::Thread::cancel). Those that have not started yet
+    /// still run.
     ///
     /// # Errors
     ///
@@ -132,11 +115,11 @@ impl Runtime {
     }
 
     fn stop(&mut self, timeout: Duration) -> Result<(), Stragglers> {
-        let carriers = mem::take(&mut self.carriers);
-        if carriers.is_empty() {
+        let os_threads = mem::take(&mut self.os_threads);
+        if os_threads.is_empty() {
             Ok(())
         } else {
-            shutdown::run(&self.handle, carriers, timeout)
+            shutdown::run(&self.handle, os_threads, timeout)
         }
     }
 }

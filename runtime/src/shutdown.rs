@@ -14,17 +14,10 @@ const FIRST_PAUSE: Duration = Duration::from_micros(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(2);
 
 /// How long a carrier with no threads gets to exit. Only a thread-local's destructor can need it.
-const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+pub(crate) const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// How many stragglers a message names.
 const NAMED: usize = 10;
-
-/// Whether the calling thread's runtime is shutting down, and so wants it to finish.
-pub fn is_cancelled() -> bool {
-    Carrier::with_current(|carrier| {
-        carrier.is_some_and(|carrier| carrier.shared().cancelled.load(Relaxed))
-    })
-}
 
 /// The threads that had not finished when a [shutdown](crate::Runtime::shutdown) returned.
 #[derive(Clone, Debug)]
@@ -60,16 +53,16 @@ pub struct Abandoned;
 
 pub(crate) fn run(
     runtime: &Handle,
-    carriers: Vec<OsThread<()>>,
+    os_threads: Vec<OsThread<()>>,
     timeout: Duration,
 ) -> Result<(), Stragglers> {
     cancel(runtime);
     if !Carrier::with_current(|carrier| carrier.is_some_and(|carrier| runtime.has(carrier))) {
-        return wait_and_stop(runtime, carriers, timeout);
+        return wait_and_stop(runtime, os_threads, timeout);
     }
     let (left, runtime) = (runtime.inspector().threads(), runtime.clone());
     // If no OS thread can be had, the carriers run on with nobody to stop them.
-    _ = OsThreadBuilder::new().spawn(move || _ = wait_and_stop(&runtime, carriers, timeout));
+    _ = OsThreadBuilder::new().spawn(move || _ = wait_and_stop(&runtime, os_threads, timeout));
     Err(Stragglers(left))
 }
 
@@ -82,13 +75,13 @@ fn cancel(runtime: &Handle) {
     inspector.resume_list(&inspector.carriers());
     if !shared.is_quiet() {
         inspector.resume_all(&[]);
-        shared.threads().for_each(|thread| thread.unpark());
+        shared.threads().for_each(|thread| thread.cancel());
     }
 }
 
 fn wait_and_stop(
     runtime: &Handle,
-    carriers: Vec<OsThread<()>>,
+    os_threads: Vec<OsThread<()>>,
     timeout: Duration,
 ) -> Result<(), Stragglers> {
     let shared = runtime.shared();
@@ -105,15 +98,16 @@ fn wait_and_stop(
         .posts
         .iter()
         .for_each(|post| post.signal(Signal::Stop));
+    shared.bell.stop();
     let left = if shared.is_quiet() {
         Vec::new()
     } else {
         runtime.inspector().threads()
     };
     if left.is_empty() && shared.is_quiet() {
-        carriers
+        os_threads
             .into_iter()
-            .for_each(|carrier| join_within(carrier, EXIT_TIMEOUT));
+            .for_each(|thread| join_within(thread, EXIT_TIMEOUT));
         return Ok(());
     }
     // Rule 5 of the record.

@@ -11,7 +11,7 @@ use std::{fmt, io};
 pub(crate) use arena::usable_range;
 pub use overflow::{prepare_os_thread, set_overflow_reporter};
 use pool::Pool;
-pub use pool::trim_pools;
+pub use pool::{StackUsage, stack_usage, trim_pools};
 
 /// Why a stack, or an OS thread that is to run on one, could not be set up.
 #[derive(Debug, thiserror::Error)]

@@ -119,3 +119,25 @@ pub fn trim_pools() -> bool {
         .filter_map(OnceLock::get)
         .fold(false, |more, pool| pool.trim() | more)
 }
+
+/// What the process's pools hold.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StackUsage {
+    /// How many stacks have been taken and not dropped.
+    pub in_use: usize,
+    /// The address space of all stacks. Only the parts that were touched take memory.
+    pub mapped_bytes: usize,
+}
+
+/// Counts the stacks of every size.
+pub fn stack_usage() -> StackUsage {
+    let mut usage = StackUsage::default();
+    for pool in POOLS.iter().filter_map(OnceLock::get) {
+        let (free, stride) = (pool.free.lock(), pool.layout.stride);
+        usage.in_use +=
+            free.mapped_stacks - free.uncut.len() / stride - free.warm.len() - free.cold.len();
+        usage.mapped_bytes += free.mapped_stacks * stride;
+    }
+    usage
+}

@@ -10,14 +10,15 @@ pub(crate) struct Guard {
     pub(crate) finding: &'static str,
 }
 
-const STATE: &str = "thread/state.rs";
+const MOUNTING: &str = "thread/state/mounting.rs";
+const BORROWING: &str = "thread/state/borrowing.rs";
 const DATA_RACE: &str = "Causality violation";
 const DEADLOCK: &str = "deadlock";
 
 pub(crate) const GUARDS: &[Guard] = &[
     Guard {
         purpose: "an unmount releases the stack to the next carrier",
-        file: STATE,
+        file: "thread/state/mod.rs",
         step: "(old.0, new.0, SeqCst, SeqCst)",
         without: "(old.0, new.0, if old.phase() == Phase::Running { Relaxed } else { SeqCst }, Relaxed)",
         model: "scheduling::mount_against_unmount_on_two_carriers",
@@ -25,23 +26,23 @@ pub(crate) const GUARDS: &[Guard] = &[
     },
     Guard {
         purpose: "an unmount looks for a token once more",
-        file: STATE,
+        file: MOUNTING,
         step: "Some(wait) if word.has(wait.tokens()) =>",
         without: "Some(wait) if false =>",
         model: "scheduling::park_against_unpark",
         finding: DEADLOCK,
     },
     Guard {
-        purpose: "a timer that fires before the unmount leaves a token",
-        file: STATE,
-        step: "_ => (Some(word.with(token as u64)), Wake::Nothing)",
-        without: "_ => (Some(word.with(token as u64 & PERMIT)), Wake::Nothing)",
+        purpose: "an unmount checks that the timer has not fired",
+        file: MOUNTING,
+        step: "Some(wait) if wait.is_timed() && !word.is_armed() =>",
+        without: "Some(wait) if false =>",
         model: "scheduling::park_against_a_timeout_on_another_carrier",
         finding: DEADLOCK,
     },
     Guard {
         purpose: "a suspended thread is not mounted",
-        file: STATE,
+        file: MOUNTING,
         step: "if !word.may_run() {",
         without: "if word.has(BORROWED) {",
         model: "inspection::suspend_against_both_transitions",
@@ -53,27 +54,27 @@ pub(crate) const GUARDS: &[Guard] = &[
         step: "while is_running() {",
         without: "while false {",
         model: "inspection::inspect_against_both_transitions",
-        finding: "currently writing to cell",
+        finding: DATA_RACE,
     },
     Guard {
         purpose: "a mount that is under way gives way to an inspector",
-        file: STATE,
+        file: MOUNTING,
         step: "let allowed = word.may_run();",
         without: "let allowed = true;",
         model: "inspection::inspect_against_observed_transitions",
-        finding: "cell",
+        finding: DATA_RACE,
     },
     Guard {
         purpose: "a running occupant is not evicted",
-        file: STATE,
+        file: BORROWING,
         step: "word.phase() != Phase::Running && !word.has(BORROWED)",
         without: "!word.has(BORROWED)",
         model: "run_stacks::eviction_against_mount",
-        finding: "currently writing to cell",
+        finding: DATA_RACE,
     },
     Guard {
         purpose: "an occupant that is being inspected is not evicted",
-        file: STATE,
+        file: BORROWING,
         step: "word.phase() != Phase::Running && !word.has(BORROWED)",
         without: "word.phase() != Phase::Running",
         model: "run_stacks::eviction_against_inspection",
@@ -91,7 +92,7 @@ pub(crate) const GUARDS: &[Guard] = &[
     Guard {
         purpose: "a carrier looks at the queues after it says that it sleeps",
         file: "scheduler/search.rs",
-        step: "let may_sleep = match self.backlog() {",
+        step: "let may_sleep = match self.shared().backlog() {",
         without: "let may_sleep = match Backlog::None {",
         model: "scheduling::going_idle_against_a_thread_from_outside",
         finding: DEADLOCK,

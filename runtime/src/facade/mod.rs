@@ -7,6 +7,8 @@ use std::time::Duration;
 #[cfg_attr(loom, path = "model.rs")]
 #[cfg_attr(not(loom), path = "real.rs")]
 mod backend;
+#[cfg(not(loom))]
+mod spin_lock;
 
 pub(crate) use backend::*;
 #[cfg(loom)]
@@ -44,6 +46,12 @@ impl Add<Duration> for Instant {
                 .saturating_add(duration.as_nanos().try_into().unwrap_or(u64::MAX)),
         )
     }
+}
+
+/// Lets the other hardware threads get on, for some tens of nanoseconds a pause.
+#[inline]
+pub(crate) fn spin_for(pauses: u32) {
+    (0..pauses).for_each(|_| spin_loop());
 }
 
 /// Repeats a steal that lost a race, until it has an answer.

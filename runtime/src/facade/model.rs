@@ -4,7 +4,8 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::io;
-use std::sync::Arc;
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 pub(crate) use crossbeam_deque::Steal;
@@ -71,6 +72,61 @@ impl<T> Mutex<T> {
 
     pub(crate) fn lock(&self) -> loom::sync::MutexGuard<'_, T> {
         self.0.lock().expect("a model stops at its first panic")
+    }
+}
+
+/// Loom's objects cannot be made in a constant, so this is made when it is first used. A model must
+/// do that before it shares the object.
+pub(crate) struct ConstAtomicUsize(usize, OnceLock<atomic::AtomicUsize>);
+
+impl ConstAtomicUsize {
+    pub(crate) const fn new(value: usize) -> Self {
+        Self(value, OnceLock::new())
+    }
+}
+
+impl Deref for ConstAtomicUsize {
+    type Target = atomic::AtomicUsize;
+
+    fn deref(&self) -> &Self::Target {
+        self.1.get_or_init(|| atomic::AtomicUsize::new(self.0))
+    }
+}
+
+/// Loom's lock, made when it is first used, decides who may take std's.
+#[derive(Default)]
+pub(crate) struct Lock<T>(OnceLock<Mutex<()>>, std::sync::Mutex<T>);
+
+pub(crate) struct Guard<'a, T> {
+    value: std::sync::MutexGuard<'a, T>,
+    _turn: loom::sync::MutexGuard<'a, ()>,
+}
+
+impl<T> Lock<T> {
+    pub(crate) const fn new(value: T) -> Self {
+        Self(OnceLock::new(), std::sync::Mutex::new(value))
+    }
+
+    pub(crate) fn lock(&self) -> Guard<'_, T> {
+        let _turn = self.0.get_or_init(Mutex::default).lock();
+        Guard {
+            value: self.1.lock().expect("a model stops at its first panic"),
+            _turn,
+        }
+    }
+}
+
+impl<T> Deref for Guard<'_, T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.value
+    }
+}
+
+impl<T> DerefMut for Guard<'_, T> {
+    fn deref_mut(&mut self) -> &mut T {
+        &mut self.value
     }
 }
 

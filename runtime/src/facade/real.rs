@@ -4,14 +4,15 @@ pub(crate) use std::hint::spin_loop;
 pub(crate) use std::sync::atomic;
 pub(crate) use std::thread::yield_now as yield_os_thread;
 pub(crate) use std::thread::{Builder as OsThreadBuilder, JoinHandle as OsThread};
-pub(crate) use std::thread_local;
 
 pub(crate) use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 pub(crate) use crossbeam_utils::Backoff;
 pub(crate) use parking_lot::Mutex;
 
 use super::Instant;
+pub(crate) use super::spin_lock::{Guard, Lock};
 pub(crate) use crate::os::{join_within, monotonic_nanos};
+pub(crate) use std::sync::atomic::AtomicUsize as ConstAtomicUsize;
 
 /// Whether loom is running the code. Spinning, patience and signals mean nothing to it.
 pub(crate) const MODEL: bool = false;
@@ -27,7 +28,7 @@ pub(crate) use global;
 /// A thread-local with a constant first value.
 macro_rules! const_thread_local {
     (static $name:ident: $type:ty = $value:expr;) => {
-        $crate::facade::thread_local!(static $name: $type = const { $value });
+        ::std::thread_local!(static $name: $type = const { $value });
     };
 }
 pub(crate) use const_thread_local;

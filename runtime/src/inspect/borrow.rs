@@ -59,7 +59,7 @@ impl<'a> Borrowed<'a> {
         }
     }
 
-    fn record(&self) -> &'static Record {
+    pub(super) fn record(&self) -> &'static Record {
         self.thread.record()
     }
 

@@ -2,18 +2,17 @@
 
 use std::cell::{Cell, RefCell};
 use std::fmt;
-use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 use tracing::Level;
 use tracing::level_filters::LevelFilter;
 
 use super::Inspector;
-use crate::Thread;
 use crate::facade::Mutex;
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::facade::atomic::{AtomicU8, AtomicU64};
 use crate::scheduler::{Shared, Signal};
+use crate::thread::{Thread, contain_panic};
 
 /// A step in a virtual thread's life. They come as `Start`, `Mount`, ..., `Unmount`, `End`.
 ///
@@ -144,10 +143,6 @@ impl ObserverCache {
             contain_panic(|| listener.observer.on_event(event, thread));
         }
     }
-}
-
-fn contain_panic(foreign: impl FnOnce()) {
-    _ = panic::catch_unwind(AssertUnwindSafe(foreign));
 }
 
 /// An observer's place in a runtime. Dropping it removes the observer, though a call that is under

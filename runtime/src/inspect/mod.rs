@@ -22,6 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod blocker;
 mod borrow;
 mod events;
 mod native;
@@ -35,6 +36,7 @@ use std::fmt;
 use std::hint::black_box;
 use std::sync::Arc;
 
+pub use blocker::Blocker;
 use borrow::Borrowed;
 pub use events::{Event, Observer, Subscription};
 pub(crate) use events::{EventSet, ObserverCache, Observers};

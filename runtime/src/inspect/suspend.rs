@@ -161,7 +161,7 @@ impl Inspector {
 }
 
 fn stop_if_listed(threads: &[Thread]) {
-    let caller = Carrier::with_current(|carrier| carrier.map(Carrier::current_thread));
+    let caller = Carrier::with_current(|carrier| carrier.map(|_| crate::current()));
     if caller
         .is_some_and(|caller| caller.kind() == ThreadKind::Virtual && threads.contains(&caller))
     {

@@ -2,10 +2,11 @@
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::fmt::{self, Write};
+use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
 use std::{io, iter, ptr};
 
+use super::chores::Chores;
 use super::placement::Placement;
 use super::queue::RunQueue;
 use super::search::Sighting;
@@ -14,30 +15,11 @@ use super::{Post, Shared, Signal};
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::facade::{Instant, MODEL, const_thread_local};
 use crate::inspect::ObserverCache;
-use crate::thread::record::{Record, Suspender};
+use crate::thread::record::{PRIVATE_STACK, Record, Suspender};
 use crate::thread::{OsThreadEntry, Thread, slab};
-
-/// How often a busy carrier aims to look at its timers, the injector and a peer.
-const CHORE_INTERVAL: Duration = Duration::from_micros(50);
-
-/// Reading the clock costs as much as two switches, so the interval is counted in mounts, and the
-/// count follows how long they take. This bounds it, for when short turns suddenly become long.
-const MAX_MOUNTS_BETWEEN_CHORES: u32 = 128;
-const MAX_MOUNTS_WITH_TIMERS: u32 = 16;
-
-/// The oldest fresh thread is run at most this often, since each opens another branch of a tree.
-const OLDEST_FRESH_INTERVAL: Duration = Duration::from_micros(200);
-const OLDEST_FRESH_MOUNTS: u64 = 8;
 
 const_thread_local! {
     static CURRENT: Cell<*const Carrier> = Cell::new(ptr::null());
-}
-
-/// What an OS thread needs to become a carrier.
-pub(crate) struct CarrierSeed {
-    pub(super) shared: Arc<Shared>,
-    pub(super) index: usize,
-    pub(super) queue: RunQueue,
 }
 
 /// It lives on its OS thread's stack, and is reached only from that OS thread.
@@ -47,7 +29,6 @@ pub(crate) struct Carrier {
     post: *const Post,
     pub(super) index: usize,
     pub(super) migrate: bool,
-    pub(super) has_peers: bool,
     /// The mounted thread's, while its own code runs and it is not pinned. Otherwise null.
     pub(super) suspender: Cell<*const Suspender>,
     pub(super) mounts_until_chores: Cell<u32>,
@@ -67,32 +48,19 @@ pub(crate) struct Carrier {
     entry: OsThreadEntry,
 }
 
-/// When something last happened, in time and in mounts.
-#[derive(Clone, Copy, Default)]
-struct Moment {
-    time: Instant,
-    mounts: u64,
-}
-
-impl CarrierSeed {
-    pub(crate) fn name(&self) -> String {
-        format!("carrier-{}", self.index)
-    }
-
+impl Carrier {
     /// Makes the calling OS thread a carrier until the runtime stops. `report` hears whether that
     /// could be done.
-    pub(crate) fn run(self, report: impl FnOnce(io::Result<()>)) {
-        let entry = OsThreadEntry::new(Some(&self.name()), Some((&self.shared, self.index)));
-        let Self {
-            shared,
-            index,
-            queue,
-        } = self;
+    pub(super) fn serve(
+        shared: Arc<Shared>,
+        index: usize,
+        queue: RunQueue,
+        report: impl FnOnce(io::Result<()>),
+    ) {
         let carrier = Carrier {
             post: &raw const shared.posts[index],
             index,
             migrate: shared.config.migrate,
-            has_peers: shared.posts.len() > 1,
             suspender: Cell::new(ptr::null()),
             mounts_until_chores: Cell::new(0),
             queue,
@@ -103,9 +71,9 @@ impl CarrierSeed {
             observers: ObserverCache::default(),
             residents: Cell::new(0),
             victim: Cell::new(0),
-            sightings: shared.posts.iter().map(|_| Cell::default()).collect(),
+            sightings: vec![Cell::default(); shared.posts.capacity()].into(),
             records: RefCell::default(),
-            entry,
+            entry: OsThreadEntry::new(Some(&super::startup::name(index)), Some((&shared, index))),
             shared,
         };
         CURRENT.with(|current| current.set(&raw const carrier));
@@ -118,9 +86,15 @@ impl CarrierSeed {
         carrier.post().sampler.close();
         CURRENT.with(|current| current.set(ptr::null()));
     }
-}
 
-impl Carrier {
+    /// As [`with_current`](Self::with_current), for a function that is never inlined itself, and
+    /// calls this once, before any unmount.
+    #[inline(always)]
+    pub(crate) fn with_current_once<T>(action: impl FnOnce(Option<&Self>) -> T) -> T {
+        // SAFETY: as in `with_current`.
+        action(unsafe { CURRENT.try_with(Cell::get).unwrap_or(ptr::null()).as_ref() })
+    }
+
     /// Calls `action` with the calling OS thread's carrier. It must not unmount.
     #[inline(always)]
     pub(crate) fn with_current<T>(action: impl FnOnce(Option<&Self>) -> T) -> T {
@@ -157,11 +131,33 @@ impl Carrier {
     }
 
     /// The mounted thread, or else the carrier itself.
-    #[inline]
-    pub(crate) fn current_thread(&self) -> Thread {
-        let record = self.mounted().unwrap_or(self.entry.thread.record());
-        // SAFETY: neither thread has finished.
-        Thread::clone(&*unsafe { Thread::uncounted(record) })
+    #[inline(always)]
+    pub(crate) fn current_record(&self) -> &'static Record {
+        self.mounted().unwrap_or(self.entry.thread.record())
+    }
+
+    /// Whether the mounted thread's time slice is over, or it is suspended.
+    #[inline(always)]
+    pub(crate) fn must_yield(&self) -> bool {
+        !MODEL && self.post().signals().has(Signal::Slice)
+            || self.current_record().state.load().is_suspended()
+    }
+
+    /// This carrier's index, if the threads that wait here can only go on here.
+    pub(crate) fn binding_index(&self) -> Option<usize> {
+        (!self.migrate).then_some(self.index)
+    }
+
+    /// The addresses of the run stack that the caller is on, if it is on one.
+    pub(crate) fn shared_stack_of_mounted(&self) -> Option<Range<usize>> {
+        let (record, suspender) = self.unmountable()?;
+        let (top, size) = (suspender.addr(), self.shared.config.stack_size);
+        (record.run_stack.load(Relaxed) != PRIVATE_STACK).then(|| top - size..top)
+    }
+
+    #[inline(always)]
+    pub(super) fn has_peers(&self) -> bool {
+        self.shared.posts.len() > 1
     }
 
     /// The mounted thread and its suspender, unless it is pinned.
@@ -187,11 +183,6 @@ impl Carrier {
         self.expects_mail.set(true);
     }
 
-    pub(super) fn look_at_clock_soon(&self) {
-        self.mounts_until_chores
-            .update(|mounts| mounts.min(MAX_MOUNTS_WITH_TIMERS));
-    }
-
     fn prepare(&self) -> io::Result<()> {
         self.post().thread.get_or_init(|| self.entry.thread.clone());
         if MODEL {
@@ -200,18 +191,19 @@ impl Carrier {
         // SAFETY: the reporter reads a thread-local and constant fields, and only formats them.
         unsafe { pirn_continuation::set_overflow_reporter(report_overflow) };
         pirn_continuation::prepare_os_thread().map_err(io::Error::other)?;
+        self.post().start_cpu_clock();
         self.post().sampler.open()
     }
 
     #[inline(never)]
     fn run(&self) {
-        let (mut last_chores, mut last_promotion) = (self.moment(), Moment::default());
+        let mut chores = Chores::default();
         loop {
             if !self.read_signals() {
                 return self.stop();
             }
             if self.mounts_until_chores.get() == 0 {
-                self.do_chores(&mut last_chores, &mut last_promotion);
+                self.do_chores(&mut chores);
             }
             if let Some(thread) = self.pop().or_else(|| self.search()) {
                 self.carry(thread);
@@ -235,47 +227,15 @@ impl Carrier {
                 self.note_offers();
             }
             if !self.entry.thread.record().state.load().is_suspended() {
-                if signals.has(Signal::Check) {
+                if signals.has(Signal::Check) || signals.has(Signal::Slice) {
                     self.observers.refresh(&self.shared.observers);
-                    self.take_injected();
+                    self.mounts_until_chores.set(0);
                 }
                 return true;
             }
             self.surrender();
             post.sleep_until(Instant::NEVER);
         }
-    }
-
-    fn moment(&self) -> Moment {
-        Moment {
-            time: Instant::now(),
-            mounts: self.post().activity.mounts.load(Relaxed),
-        }
-    }
-
-    fn do_chores(&self, last: &mut Moment, last_promotion: &mut Moment) {
-        let now = self.moment();
-        self.fire_timers(self.post(), now.time);
-        self.take_injected();
-        if now.time.since(last_promotion.time) >= OLDEST_FRESH_INTERVAL
-            && now.mounts - last_promotion.mounts >= OLDEST_FRESH_MOUNTS
-        {
-            *last_promotion = now;
-            self.promote_oldest_fresh();
-            if self.has_peers {
-                self.relieve_a_peer(now.time);
-            }
-            self.trim_stacks(now.time);
-        }
-        let mount_time =
-            now.time.since(last.time).as_nanos() as u64 / (now.mounts - last.mounts).max(1);
-        let mounts = CHORE_INTERVAL.as_nanos() as u64 / mount_time.max(1);
-        self.mounts_until_chores
-            .set(mounts.clamp(1, MAX_MOUNTS_BETWEEN_CHORES.into()) as u32);
-        if self.post().timers.earliest() != Instant::NEVER {
-            self.look_at_clock_soon();
-        }
-        *last = now;
     }
 
     /// A thread that was left behind may have lent this OS thread's locals, which must then last.
@@ -286,6 +246,7 @@ impl Carrier {
             self.residents.get() > 0
         };
         self.post().activity.idle.store(true, Relaxed);
+        self.post().close_reactor();
         if hosts_a_straggler {
             loop {
                 self.post().take_signals();

@@ -3,6 +3,7 @@
 //! | File        | Job |
 //! |-------------|-----|
 //! | `carrier`   | a carrier's own state, and its outer loop |
+//! | `chores`    | what a busy carrier does now and then |
 //! | `mount`     | the inner loop: mount, switch, unmount |
 //! | `queue`     | the order in which a carrier runs what it has |
 //! | `post`      | what other threads see of a carrier, and how they reach it |
@@ -10,6 +11,7 @@
 //! | `idle`      | waking a sleeping carrier |
 //! | `placement` | spreading long-lived threads before they are bound |
 //! | `timers`    | deadlines |
+//! | `watchdog`  | time slices, and spares for carriers that are stuck |
 //! | `stacks`, `run_stack` | finding a thread a stack |
 //!
 //! A ready thread is *bound* if only one carrier may run it, and *movable* otherwise. Every thread
@@ -17,30 +19,37 @@
 //! while it unwinds. That is the only difference between the modes.
 
 mod carrier;
+mod chores;
 mod idle;
 mod mount;
 mod placement;
 mod post;
 mod queue;
+mod roster;
 mod run_stack;
 mod search;
 mod stacks;
+mod startup;
 mod timers;
+mod watchdog;
 
+use std::io;
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, Weak};
-use std::{io, iter};
 
-pub(crate) use carrier::{Carrier, CarrierSeed, Pin};
+pub(crate) use carrier::{Carrier, Pin};
 use idle::{Backlog, Idle};
 pub(crate) use post::{Post, Signal};
-use run_stack::RunStack;
+use roster::Roster;
+pub(crate) use timers::Timer;
+use watchdog::Bell;
+pub(crate) use watchdog::Watchdog;
 
 use crate::config::Config;
 use crate::facade::atomic::AtomicBool;
 use crate::facade::atomic::Ordering::{Acquire, Relaxed};
-use crate::facade::{Injector, Mutex, hint};
+use crate::facade::{Injector, Mutex, OsThread, hint};
 use crate::inspect::{Observers, Suspensions};
 use crate::thread::record::Record;
 use crate::thread::state::{Return, Wanted};
@@ -87,7 +96,8 @@ pub(crate) enum Urgency {
 /// What the carriers of one runtime share.
 pub(crate) struct Shared {
     pub(crate) config: Config,
-    pub(crate) posts: Box<[Post]>,
+    pub(crate) posts: Roster,
+    pub(crate) bell: Bell,
     pub(crate) observers: Observers,
     pub(crate) suspensions: Suspensions,
     pub(crate) cancelled: AtomicBool,
@@ -95,7 +105,6 @@ pub(crate) struct Shared {
     /// Movable threads that were made ready from outside the runtime.
     injector: Injector<Runnable>,
     idle: Idle,
-    run_stacks: Box<[RunStack]>,
     admission: Mutex<Admission>,
     /// Spreads the pokes of [`inject`](Self::inject) over the carriers.
     injections: hint::AtomicU64,
@@ -109,36 +118,29 @@ struct Admission {
 }
 
 impl Shared {
-    /// Also returns what each carrier needs to start.
-    pub(crate) fn new(config: Config) -> (Arc<Self>, Vec<CarrierSeed>) {
-        let (posts, queues): (Vec<_>, Vec<_>) = (0..config.carriers).map(|_| Post::new()).unzip();
-        let run_stacks = if config.compact_stacks {
-            config.carriers * config.run_stacks
-        } else {
-            0
-        };
-        let shared = Arc::new_cyclic(|this| Self {
-            posts: posts.into(),
+    pub(crate) fn new(config: Config) -> Arc<Self> {
+        Arc::new_cyclic(|this| Self {
+            posts: Roster::with_capacity(config.carriers + config.spare_carriers),
+            bell: Bell::default(),
             observers: Observers::default(),
             suspensions: Suspensions::default(),
             cancelled: AtomicBool::new(false),
             this: this.clone(),
             injector: Injector::new(),
             idle: Idle::default(),
-            run_stacks: iter::repeat_with(RunStack::default)
-                .take(run_stacks)
-                .collect(),
             admission: Mutex::default(),
             injections: hint::AtomicU64::new(0),
             config,
-        });
-        let seed = |(index, queue)| CarrierSeed {
-            shared: Arc::clone(&shared),
-            index,
-            queue,
-        };
-        let seeds = queues.into_iter().enumerate().map(seed).collect();
-        (shared, seeds)
+        })
+    }
+
+    /// Starts another carrier, or returns `None` if there may be no more. One thread adds at a time.
+    pub(crate) fn add_carrier(&self) -> Option<io::Result<OsThread<()>>> {
+        let (post, queue) = Post::new(&self.config);
+        let index = self.posts.add(post)?;
+        Some(
+            startup::start(self.arc(), index, queue).inspect_err(|_| self.posts[index].write_off()),
+        )
     }
 
     pub(crate) fn arc(&self) -> Arc<Self> {
@@ -159,8 +161,8 @@ impl Shared {
         self.admission.lock().closed = true;
     }
 
-    /// Whether every thread has ended. After [`close`](Self::close), that lasts.
-    pub(crate) fn is_quiet(&self) -> bool {
+    /// How many threads have not ended. It errs on the high side.
+    pub(crate) fn live_count(&self) -> u64 {
         // Ends are read first: a thread that is counted as ended has had its children counted.
         let counters = || self.posts.iter().map(|post| &post.activity);
         let finished: u64 = counters()
@@ -169,7 +171,12 @@ impl Shared {
         let spawned: u64 = counters()
             .map(|carrier| carrier.spawned.load(Acquire))
             .sum();
-        finished == spawned + self.admission.lock().spawned
+        spawned + self.admission.lock().spawned - finished
+    }
+
+    /// Whether every thread has ended. After [`close`](Self::close), that lasts.
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.live_count() == 0
     }
 
     /// The unfinished virtual threads, in no order.
@@ -185,7 +192,7 @@ impl Shared {
         if !self.announce(Backlog::Stealable) {
             // A busy carrier looks at the injector only now and then.
             let turn = self.injections.fetch_add(1, Relaxed) as usize;
-            self.posts[turn % self.posts.len()].signal(Signal::Check);
+            self.posts[turn % self.config.carriers].signal(Signal::Check);
         }
     }
 

@@ -114,6 +114,9 @@ impl Carrier {
         let starting = !word.is_started();
         if starting {
             self.shared().suspensions.catch_newcomer(record);
+            if self.shared().cancelled.load(Relaxed) {
+                _ = record.state.cancel();
+            }
         }
         let observed = events.has(Event::Mount) || (starting && events.has(Event::Start));
         if !observed {
@@ -198,7 +201,10 @@ impl Carrier {
         }
         match next {
             Unmount::Requeue => Some((thread, bound)),
-            Unmount::Waits => None,
+            Unmount::Waits => {
+                count(&self.post().activity.parks);
+                None
+            }
         }
     }
 

@@ -100,7 +100,7 @@ impl Carrier {
             ..
         } = &self.placement;
         // The first two stay together, as a pair that only wake each other should.
-        if settled.get() > 1 && self.has_peers {
+        if settled.get() > 1 {
             match free_starts.get().checked_sub(1) {
                 Some(left) => free_starts.set(left),
                 None => self.compare_with_a_peer(),
@@ -109,7 +109,12 @@ impl Carrier {
     }
 
     fn compare_with_a_peer(&self) {
-        let peer = self.next_peer(&self.placement.candidate);
+        // Spares are neither given threads to keep, nor in a position to give any.
+        let carriers = self.shared().config.carriers;
+        if carriers == 1 || self.index >= carriers {
+            return self.placement.free_starts.set(usize::MAX);
+        }
+        let peer = self.next_peer(&self.placement.candidate, carriers);
         let post = &self.shared().posts[peer];
         let (load, peer_load) = (self.placement.settled.get(), post.offers.load());
         // A child that comes alone may well be joined at once, and is quicker beside its parent.

@@ -1,17 +1,23 @@
 //! What other threads see of a carrier, and how they reach it.
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use std::{io, iter};
 
 use crossbeam_utils::CachePadded;
 
 use super::Runnable;
 use super::placement::Offers;
 use super::queue::{Loot, RunQueue};
+use super::run_stack::RunStack;
 use super::timers::Timers;
+use crate::config::Config;
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::facade::atomic::{AtomicPtr, AtomicU8, fence};
 use crate::facade::{Injector, Instant, Parker, hint, settle};
 use crate::inspect::Sampler;
+use crate::os::CpuClock;
+use crate::reactor::Reactor;
 use crate::thread::Thread;
 use crate::thread::record::Record;
 
@@ -23,15 +29,18 @@ pub(crate) enum Signal {
     Mail = 1 << 0,
     /// Another carrier has offered it threads.
     Offer = 1 << 1,
-    /// Its suspension, the observers or the injector may have changed.
+    /// Its suspension, its duty or the observers may have changed, or its chores are due.
     Check = 1 << 2,
     Stop = 1 << 3,
     /// It has been made a searcher.
     Search = 1 << 4,
+    /// Its thread's time slice is over.
+    Slice = 1 << 5,
 }
 
 /// Shares the word of the signals, so that one atomic step on each side decides who was first.
 const ASLEEP: u8 = 1 << 7;
+const ASLEEP_IN_REACTOR: u8 = 1 << 6;
 
 #[derive(Clone, Copy)]
 pub(super) struct Signals(u8);
@@ -59,6 +68,12 @@ pub(crate) struct Post {
     pub(super) loot: Loot,
     pub(super) offers: Offers,
     pub(super) timers: CachePadded<Timers>,
+    pub(super) run_stacks: Box<[RunStack]>,
+    /// Made when one of its threads first waits for a descriptor.
+    reactor: OnceLock<Arc<Reactor>>,
+    cpu_clock: OnceLock<Option<CpuClock>>,
+    /// A spare that is not needed runs only the threads that are bound to it.
+    off_duty: hint::AtomicBool,
 }
 
 /// Written only by the carrier, with plain stores.
@@ -72,17 +87,30 @@ pub(crate) struct Activity {
     pub(crate) spawned: hint::AtomicU64,
     pub(crate) finished: hint::AtomicU64,
     pub(crate) steals: hint::AtomicU64,
+    pub(crate) parks: hint::AtomicU64,
+    /// The bytes of frames that it has copied out, less those that it has put back. It may wrap.
+    pub(crate) saved_bytes: hint::AtomicU64,
 }
 
 /// Adds one to a counter that has no other writer.
 #[inline(always)]
 pub(super) fn count(counter: &hint::AtomicU64) {
-    // Partner: `Shared::is_quiet`.
-    counter.store(counter.load(Relaxed) + 1, Release);
+    add(counter, 1);
+}
+
+#[inline(always)]
+pub(super) fn add(counter: &hint::AtomicU64, amount: i64) {
+    // Partner: `Shared::live_count`.
+    counter.store(counter.load(Relaxed).wrapping_add_signed(amount), Release);
 }
 
 impl Post {
-    pub(super) fn new() -> (Self, RunQueue) {
+    pub(super) fn new(config: &Config) -> (Self, RunQueue) {
+        let run_stacks = if config.compact_stacks {
+            config.run_stacks
+        } else {
+            0
+        };
         let (queue, loot) = RunQueue::new();
         let post = Self {
             thread: OnceLock::new(),
@@ -94,14 +122,21 @@ impl Post {
             loot,
             offers: Offers::default(),
             timers: CachePadded::default(),
+            run_stacks: iter::repeat_with(RunStack::default)
+                .take(run_stacks)
+                .collect(),
+            reactor: OnceLock::new(),
+            cpu_clock: OnceLock::new(),
+            off_duty: hint::AtomicBool::new(false),
         };
         (post, queue)
     }
 
     pub(crate) fn signal(&self, signal: Signal) {
-        let before = self.signals.fetch_or(signal as u8, SeqCst);
-        if before == ASLEEP {
-            self.parker.unpark();
+        match self.signals.fetch_or(signal as u8, SeqCst) {
+            ASLEEP => self.parker.unpark(),
+            ASLEEP_IN_REACTOR => self.reactor.get().expect("it sleeps there").interrupt(),
+            _ => {}
         }
     }
 
@@ -143,16 +178,75 @@ impl Post {
         settle(|| self.inbox.steal())
     }
 
-    /// Sleeps until a signal or `deadline`. It may return early.
+    /// Sleeps until a signal, a descriptor's event or `deadline`. It may return early.
     pub(super) fn sleep_until(&self, deadline: Instant) {
+        let Some(reactor) = self.active_reactor() else {
+            return self.sleep_as(ASLEEP, || self.parker.park_until(deadline));
+        };
+        // The turn comes first, or another poller could take the interrupt that is meant for us.
+        let mut turn = reactor.turn();
+        self.sleep_as(ASLEEP_IN_REACTOR, || turn.wait_until(deadline));
+        turn.dispatch();
+    }
+
+    fn sleep_as(&self, asleep: u8, sleep: impl FnOnce()) {
         if self
             .signals
-            .compare_exchange(0, ASLEEP, SeqCst, SeqCst)
+            .compare_exchange(0, asleep, SeqCst, SeqCst)
             .is_ok()
         {
-            self.parker.park_until(deadline);
-            self.signals.fetch_and(!ASLEEP, SeqCst);
+            sleep();
+            self.signals.fetch_and(!asleep, SeqCst);
         }
+    }
+
+    /// Only the carrier itself calls this, so it is awake when its reactor gains a descriptor.
+    pub(crate) fn reactor(&self) -> io::Result<&Arc<Reactor>> {
+        if self.reactor.get().is_none() {
+            _ = self.reactor.set(Reactor::new()?);
+        }
+        Ok(self.reactor.wait())
+    }
+
+    #[inline]
+    pub(super) fn active_reactor(&self) -> Option<&Arc<Reactor>> {
+        self.reactor.get().filter(|reactor| reactor.has_sources())
+    }
+
+    #[inline]
+    pub(super) fn poll_reactor(&self) {
+        if let Some(reactor) = self.active_reactor() {
+            reactor.poll_now();
+        }
+    }
+
+    pub(super) fn close_reactor(&self) {
+        if let Some(reactor) = self.active_reactor() {
+            reactor.close();
+        }
+    }
+
+    pub(super) fn start_cpu_clock(&self) {
+        self.cpu_clock.get_or_init(CpuClock::current);
+    }
+
+    pub(super) fn cpu_time(&self) -> Option<Duration> {
+        self.cpu_clock.get()?.as_ref()?.read()
+    }
+
+    pub(super) fn is_on_duty(&self) -> bool {
+        !self.off_duty.load(Relaxed)
+    }
+
+    pub(super) fn set_on_duty(&self, on_duty: bool) {
+        self.off_duty.store(!on_duty, Relaxed);
+        self.signal(Signal::Check);
+    }
+
+    /// Marks a carrier that could not start.
+    pub(super) fn write_off(&self) {
+        self.off_duty.store(true, Relaxed);
+        self.activity.idle.store(true, Relaxed);
     }
 
     /// The thread that the carrier has mounted, given the carrier's `index`.

@@ -191,7 +191,7 @@ impl Carrier {
 
     #[inline(always)]
     pub(super) fn announce(&self, backlog: Backlog) {
-        if self.has_peers {
+        if self.has_peers() {
             self.shared().announce(backlog);
         }
     }
@@ -316,6 +316,14 @@ impl Carrier {
     pub(super) fn run_next(&self, thread: Runnable) {
         self.queue.streak.set(0);
         self.schedule(thread, None, Urgency::Now);
+    }
+
+    /// Gives up every thread that may move, because this spare is no longer needed.
+    pub(super) fn hand_over_movable(&self) {
+        self.surrender();
+        while let Some(thread) = self.queue.movable.pop().or_else(|| self.queue.fresh.pop()) {
+            self.shared().inject(thread);
+        }
     }
 
     /// Lets other carriers have all that they may, because this one is going to stop.

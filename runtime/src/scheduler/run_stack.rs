@@ -13,13 +13,14 @@ use std::{mem, ptr};
 
 use pirn_continuation::{Stack, StackError};
 
-use super::{Runnable, Shared, Urgency, schedule};
-use crate::facade::Mutex;
+use super::{Carrier, Runnable, Shared, Urgency, schedule};
+use crate::config::MAX_RUN_STACKS;
+use crate::facade::Lock;
 use crate::thread::record::Record;
 
 #[derive(Default)]
 #[repr(align(64))]
-pub(super) struct RunStack(Mutex<Tenancy>);
+pub(super) struct RunStack(Lock<Tenancy>);
 
 #[derive(Default)]
 struct Tenancy {
@@ -40,10 +41,10 @@ impl RunStack {
     /// it must be forgotten, or given to [`vacate`](Self::vacate).
     pub(super) fn occupy(
         &self,
-        shared: &Shared,
+        carrier: &Carrier,
         record: &'static Record,
     ) -> Result<Stack, Refusal> {
-        let mut tenancy = self.0.lock();
+        let (shared, mut tenancy) = (carrier.shared(), self.0.lock());
         let Tenancy {
             stack, occupant, ..
         } = &mut *tenancy;
@@ -65,6 +66,7 @@ impl RunStack {
                 evicted.frames.with_mut(|frames| {
                     let frames = &mut *frames;
                     frames.saved = frames.fiber.as_ref().map(|fiber| fiber.save_frames());
+                    carrier.count_saved(frames.saved.as_ref(), 1);
                 });
                 shared.give_back(evicted, false);
             }
@@ -96,10 +98,28 @@ impl RunStack {
     }
 }
 
+/// The index by which a record names one of a carrier's run stacks.
+pub(super) fn index_of(carrier: usize, place: usize) -> u32 {
+    (carrier * MAX_RUN_STACKS + place) as u32
+}
+
+/// The carrier, and the place among its run stacks.
+pub(super) fn parts_of(index: u32) -> (usize, usize) {
+    (
+        index as usize / MAX_RUN_STACKS,
+        index as usize % MAX_RUN_STACKS,
+    )
+}
+
 impl Shared {
+    pub(super) fn run_stack(&self, index: u32) -> &RunStack {
+        let (carrier, place) = parts_of(index);
+        &self.posts[carrier].run_stacks[place]
+    }
+
     #[cold]
     pub(super) fn wake_run_stack_waiters(&self, index: u32) {
-        let waiters = mem::take(&mut self.run_stacks[index as usize].0.lock().waiters);
+        let waiters = mem::take(&mut self.run_stack(index).0.lock().waiters);
         wake(waiters);
     }
 }

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use super::idle::Backlog;
-use super::{Carrier, Post, Runnable};
+use super::{Carrier, Post, Runnable, Shared};
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::facade::{Instant, MODEL, settle, spin_loop, yield_os_thread};
 
@@ -40,11 +40,19 @@ impl Carrier {
     /// Waits for a thread to run. Returns `None` if there is a signal to read first.
     pub(super) fn search(&self) -> Option<Runnable> {
         let (shared, post) = (self.shared(), self.post());
+        post.poll_reactor();
+        if self.has_work() {
+            return None;
+        }
+        if !post.is_on_duty() {
+            self.stand_by();
+            return None;
+        }
         let eager = self.expects_mail.take();
-        if eager && self.has_peers {
+        if eager && self.has_peers() {
             // An answer may be quicker than becoming a searcher.
             self.pause(Instant::now() + ANSWER_TIME, true);
-            if post.is_signalled() {
+            if post.is_signalled() || self.has_work() {
                 return None;
             }
         }
@@ -59,7 +67,7 @@ impl Carrier {
         if !post.offers.is_empty() {
             post.offers.restart_patience();
         }
-        post.activity.idle.store(false, Relaxed);
+        self.end_idleness();
         // Taken first, so that nobody is woken for the thread that we are about to run.
         let found = if post.has_other_signals() {
             None
@@ -67,12 +75,26 @@ impl Carrier {
             self.pop()
         };
         if shared.idle.stop_searching() {
-            match self.backlog() {
+            match self.shared().backlog() {
                 Backlog::None => {}
                 backlog => self.announce(backlog),
             }
         }
         found
+    }
+
+    /// A spare that is off duty looks only after its own threads.
+    fn stand_by(&self) {
+        let post = self.post();
+        post.activity.idle.store(true, Relaxed);
+        post.sleep_until(post.timers.earliest().min(self.trim_stacks(Instant::now())));
+        self.end_idleness();
+        self.mounts_until_chores.set(0);
+    }
+
+    fn end_idleness(&self) {
+        self.post().activity.idle.store(false, Relaxed);
+        self.shared().bell.ring();
     }
 
     /// Returns `None` if it found work or was signalled, and otherwise the most that it saw.
@@ -85,8 +107,8 @@ impl Carrier {
                 return None;
             }
             for _ in 1..self.shared().posts.len() {
-                let peer = self.next_peer(&self.victim);
-                let backlog = self.backlog_of(&self.shared().posts[peer]);
+                let peer = self.next_victim();
+                let backlog = self.shared().backlog_of(&self.shared().posts[peer]);
                 if backlog != Backlog::None && self.take_from(peer, now) {
                     return None;
                 }
@@ -111,6 +133,12 @@ impl Carrier {
             if MODEL || now >= end || (eager && self.post().is_signalled()) {
                 return now;
             }
+            if let Some(reactor) = self.post().active_reactor() {
+                reactor.poll_now();
+                if self.has_work() {
+                    return now;
+                }
+            }
             spin_loop();
         }
     }
@@ -119,7 +147,7 @@ impl Carrier {
     fn sleep(&self, seen: Backlog) -> bool {
         let idle = &self.shared().idle;
         let watching = idle.start_sleeping(self.index, seen != Backlog::None);
-        let may_sleep = match self.backlog() {
+        let may_sleep = match self.shared().backlog() {
             Backlog::None => true,
             Backlog::Reserved => idle.has_watcher(),
             Backlog::Stealable => false,
@@ -138,28 +166,6 @@ impl Carrier {
         may_sleep
     }
 
-    /// The most that waits anywhere in the runtime.
-    fn backlog(&self) -> Backlog {
-        if !self.shared().injector.is_empty() {
-            return Backlog::Stealable;
-        }
-        let each = self.shared().posts.iter().map(|post| self.backlog_of(post));
-        each.max().unwrap_or(Backlog::None)
-    }
-
-    fn backlog_of(&self, post: &Post) -> Backlog {
-        // An idle carrier fires its own timers. Another's are of use only if their threads can move.
-        let timers = self.migrate
-            && post.timers.earliest() != Instant::NEVER
-            && !post.activity.idle.load(Relaxed);
-        let reserved = timers || !post.offers.is_empty();
-        post.loot.backlog().max(if reserved {
-            Backlog::Reserved
-        } else {
-            Backlog::None
-        })
-    }
-
     /// Takes what an idle carrier may from `peer`.
     fn take_from(&self, peer: usize, now: Instant) -> bool {
         let (post, held_up) = (&self.shared().posts[peer], self.is_held_up(peer, now));
@@ -172,7 +178,7 @@ impl Carrier {
     /// Takes what a busy carrier should from one peer: otherwise a backlog there would starve for
     /// as long as no carrier is idle.
     pub(super) fn relieve_a_peer(&self, now: Instant) {
-        let peer = self.next_peer(&self.victim);
+        let peer = self.next_victim();
         let post = &self.shared().posts[peer];
         let took = if self.is_held_up_for(peer, now, NAP) {
             self.take_from(peer, now)
@@ -234,10 +240,14 @@ impl Carrier {
             && !activity.idle.load(Relaxed)
     }
 
-    /// Each other carrier in turn. There must be one.
+    fn next_victim(&self) -> usize {
+        self.next_peer(&self.victim, self.shared().posts.len())
+    }
+
+    /// In turn, each other one of the first `carriers`. This carrier must be one of them, and not
+    /// the only one.
     #[inline]
-    pub(super) fn next_peer(&self, cursor: &Cell<usize>) -> usize {
-        let carriers = self.shared().posts.len();
+    pub(super) fn next_peer(&self, cursor: &Cell<usize>, carriers: usize) -> usize {
         cursor.set(if cursor.get() + 1 < carriers {
             cursor.get() + 1
         } else {
@@ -249,5 +259,29 @@ impl Carrier {
         } else {
             peer - carriers
         }
+    }
+}
+
+impl Shared {
+    /// The most that waits anywhere in the runtime.
+    pub(super) fn backlog(&self) -> Backlog {
+        if !self.injector.is_empty() {
+            return Backlog::Stealable;
+        }
+        let each = self.posts.iter().map(|post| self.backlog_of(post));
+        each.max().unwrap_or(Backlog::None)
+    }
+
+    fn backlog_of(&self, post: &Post) -> Backlog {
+        // An idle carrier fires its own timers. Another's are of use only if their threads can move.
+        let timers = self.config.migrate
+            && post.timers.earliest() != Instant::NEVER
+            && !post.activity.idle.load(Relaxed);
+        let reserved = timers || !post.offers.is_empty();
+        post.loot.backlog().max(if reserved {
+            Backlog::Reserved
+        } else {
+            Backlog::None
+        })
     }
 }

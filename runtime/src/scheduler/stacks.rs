@@ -4,10 +4,11 @@ use std::cell::{Cell, RefCell};
 use std::sync::Once;
 use std::time::Duration;
 
-use pirn_continuation::{Stack, StackError};
+use pirn_continuation::{SavedFrames, Stack, StackError};
 
 use super::mount::Stop;
-use super::run_stack::Refusal;
+use super::post::add;
+use super::run_stack::{Refusal, index_of, parts_of};
 use super::{Carrier, Runnable};
 use crate::facade::Instant;
 use crate::facade::atomic::Ordering::Relaxed;
@@ -48,6 +49,7 @@ impl Carrier {
         };
         if let (Some(fiber), Some(saved)) = (&mut frames.fiber, frames.saved.take()) {
             std::mem::forget(stack);
+            self.count_saved(Some(&saved), -1);
             // SAFETY: the thread now occupies its run stack, and has not run since it was evicted.
             unsafe { fiber.restore_frames(saved) };
             return Ok(());
@@ -77,14 +79,14 @@ impl Carrier {
     fn occupy_run_stack(&self, record: &'static Record, index: u32) -> Result<Stack, Refusal> {
         let shared = self.shared();
         if index != ANY_RUN_STACK {
-            return shared.run_stacks[index as usize].occupy(shared, record);
+            return shared.run_stack(index).occupy(self, record);
         }
         let (count, cursor) = (shared.config.run_stacks, &self.stacks.cursor);
         for _ in 0..count {
-            let index = self.index * count + cursor.get();
+            let index = index_of(self.index, cursor.get());
             cursor.update(|cursor| if cursor + 1 < count { cursor + 1 } else { 0 });
-            record.run_stack.store(index as u32, Relaxed);
-            match shared.run_stacks[index].occupy(shared, record) {
+            record.run_stack.store(index, Relaxed);
+            match shared.run_stack(index).occupy(self, record) {
                 Err(Refusal::Busy) => {}
                 outcome => return outcome,
             }
@@ -92,9 +94,19 @@ impl Carrier {
         Err(Refusal::Busy)
     }
 
+    /// Counts frames that have been copied out (`1`), or are being put back (`-1`).
+    pub(super) fn count_saved(&self, frames: Option<&SavedFrames>, sign: i64) {
+        add(
+            &self.post().activity.saved_bytes,
+            sign * frames.map_or(0, SavedFrames::bytes) as i64,
+        );
+    }
+
     /// Returns the thread if its run stack has been given up already.
     pub(super) fn wait_for_run_stack(&self, thread: Runnable) -> Option<Runnable> {
-        self.shared().run_stacks[thread.run_stack.load(Relaxed) as usize].enqueue(thread)
+        self.shared()
+            .run_stack(thread.run_stack.load(Relaxed))
+            .enqueue(thread)
     }
 
     #[inline]
@@ -114,11 +126,11 @@ impl Carrier {
                 }
             }
             index => {
-                shared.run_stacks[index as usize].vacate(stack);
+                shared.run_stack(index).vacate(stack);
                 // The next thread takes this stack, which is hot and needs no eviction.
-                let own = (index as usize).wrapping_sub(self.index * shared.config.run_stacks);
-                if own < shared.config.run_stacks {
-                    self.stacks.cursor.set(own);
+                let (carrier, place) = parts_of(index);
+                if carrier == self.index {
+                    self.stacks.cursor.set(place);
                 }
             }
         }

@@ -1,20 +1,21 @@
 //! Deadlines. Each carrier has its own, and a peer fires them if it is held up.
 
 use std::collections::BTreeMap;
+use std::ptr::NonNull;
 
 use super::idle::Backlog;
 use super::{Carrier, Post, Urgency};
 use crate::facade::atomic::AtomicU64;
 use crate::facade::atomic::Ordering::Relaxed;
-use crate::facade::{Instant, Mutex};
-use crate::thread::state::Token;
-use crate::thread::{Thread, ThreadId};
+use crate::facade::{Instant, Lock};
+use crate::thread::record::Record;
+use crate::thread::{Thread, ThreadId, complete_wake};
 
 /// A thread has at most one timer, so its id tells equal deadlines apart.
 type Key = (Instant, ThreadId);
 
 pub(super) struct Timers {
-    pending: Mutex<BTreeMap<Key, Thread>>,
+    pending: Lock<BTreeMap<Key, Thread>>,
     /// The first deadline in `pending`.
     earliest: AtomicU64,
 }
@@ -22,7 +23,7 @@ pub(super) struct Timers {
 impl Default for Timers {
     fn default() -> Self {
         Self {
-            pending: Mutex::default(),
+            pending: Lock::default(),
             earliest: AtomicU64::new(Instant::NEVER.0),
         }
     }
@@ -58,38 +59,50 @@ impl Timers {
     }
 }
 
-/// A timer that may not have fired yet.
+/// Where a thread's timer is, if it has not fired.
+#[derive(Clone, Copy)]
 pub(crate) struct Timer {
-    timers: *const Timers,
-    key: Key,
+    pub(crate) deadline: Instant,
+    timers: NonNull<Timers>,
 }
 
 impl Timer {
     /// # Safety
     ///
-    /// The thread that set the timer has not finished.
-    pub(crate) unsafe fn cancel(self) {
+    /// `thread` set the timer, and has not finished.
+    pub(crate) unsafe fn cancel(self, thread: &Record) {
+        let key = (self.deadline, thread.identity().id);
         // SAFETY: rule 5 of the record.
-        unsafe { &*self.timers }.change(|pending| pending.remove(&self.key));
+        unsafe { self.timers.as_ref() }.change(|pending| pending.remove(&key));
     }
 }
 
 impl Carrier {
-    /// Wakes the mounted thread at `deadline`.
-    pub(crate) fn set_timer(&self, deadline: Instant) -> Timer {
-        let (timers, thread) = (&*self.post().timers, self.current_thread());
-        let key = (deadline, thread.id());
-        timers.change(|pending| pending.insert(key, thread));
-        self.look_at_clock_soon();
+    /// Sets the mounted thread's timer for `deadline`.
+    ///
+    /// # Safety
+    ///
+    /// `timer` is the one that the thread set last.
+    pub(crate) unsafe fn move_timer(&self, timer: &mut Option<Timer>, deadline: Instant) {
+        let (timers, thread) = (&*self.post().timers, crate::current());
+        let old = timer.replace(Timer {
+            deadline,
+            timers: NonNull::from(timers),
+        });
+        if let Some(old) = old {
+            // SAFETY: the caller's promise.
+            unsafe { old.cancel(thread.record()) };
+        }
+        thread.record().state.arm();
+        timers.change(|pending| pending.insert((deadline, thread.id()), thread));
         if self.migrate {
             self.announce(Backlog::Reserved);
         }
-        Timer { timers, key }
     }
 
     pub(super) fn fire_timers(&self, post: &Post, now: Instant) {
         while let Some(thread) = post.timers.take_due(now) {
-            thread.wake(Token::Signal, Urgency::Last);
+            complete_wake(thread.record(), thread.record().state.ring(), Urgency::Last);
         }
     }
 }

@@ -7,8 +7,8 @@ use std::thread::Result;
 
 use pirn_continuation::{Stack, StackError};
 
-use super::poll;
-use super::record::{Fiber, Payload, Record};
+use super::record::{Fiber, Payload, Record, Scratch};
+use super::{heed_suspension, locals};
 
 unsafe extern "C" {
     // The linker defines these for a section whose name is a C identifier.
@@ -53,7 +53,7 @@ pub(super) unsafe fn launch<Body: FnOnce() -> T, T>(
             // SAFETY: the caller's promise.
             unsafe {
                 discard(record.take_payload::<Body>());
-                keep_result::<T>(record, Err(Box::new(error)));
+                discard(keep_result::<T>(record, Err(Box::new(error))));
             }
             None
         }
@@ -74,31 +74,60 @@ unsafe fn fiber(record: &'static Record, stack: Stack, run: unsafe fn(&Record)) 
 /// As for [`launch`].
 unsafe fn run<Body: FnOnce() -> T, T>(record: &Record) {
     // SAFETY: rule 3.
-    let body = unsafe { record.take_payload::<Body>() };
-    let result = panic::catch_unwind(AssertUnwindSafe(|| thread_main(body)));
-    // SAFETY: the closure has been taken.
-    unsafe { keep_result(record, result) };
+    unsafe {
+        let body = record.take_payload::<Body>();
+        record.put_payload(Scratch::default());
+        let result = panic::catch_unwind(AssertUnwindSafe(|| thread_main(body)));
+        wind_up(record);
+        if let Some(unwanted) = keep_result(record, result) {
+            // Its destructor may wait, as on any thread.
+            record.put_payload(Scratch::default());
+            discard(unwanted);
+            wind_up(record);
+        }
+    }
     if record.state.load().is_suspended() {
-        poll();
+        heed_suspension();
     }
 }
 
+/// Drops what the thread has gathered while it ran.
+///
 /// # Safety
 ///
-/// The caller has the thread mounted, and its payload is empty.
+/// The caller is the thread, and its payload is a `Scratch`.
 #[inline]
-unsafe fn keep_result<T>(record: &Record, result: Result<T>) {
-    let needs_drop = mem::needs_drop::<T>() || !Payload::fits::<Result<T>>() || result.is_err();
-    // SAFETY: rule 3. A result that nobody wants is dropped here, where its destructor may block.
+unsafe fn wind_up(record: &Record) {
+    // SAFETY: the caller's promise.
     unsafe {
-        record.put_payload(result);
-        if needs_drop && record.state.offer_result() {
-            discard(record.take_payload::<Result<T>>());
+        locals::destroy(record);
+        if let Some(timer) = record.with_scratch(|scratch| scratch.timer.take()) {
+            timer.cancel(record);
         }
     }
 }
 
-/// Drops a value where a panic would have nowhere to go. The panic hook still reports it.
-fn discard<T>(value: T) {
-    mem::forget(panic::catch_unwind(AssertUnwindSafe(|| drop(value))));
+/// Gives the result back if nobody wants it, and it needs dropping.
+///
+/// # Safety
+///
+/// The caller has the thread mounted, and its payload is empty.
+#[inline]
+unsafe fn keep_result<T>(record: &Record, result: Result<T>) -> Option<Result<T>> {
+    let needs_drop = mem::needs_drop::<T>() || !Payload::fits::<Result<T>>() || result.is_err();
+    // SAFETY: rule 3.
+    unsafe {
+        record.put_payload(result);
+        (needs_drop && record.state.offer_result()).then(|| record.take_payload())
+    }
+}
+
+/// Runs a user's code where a panic would have nowhere to go. The panic hook still reports it.
+pub(crate) fn contain_panic(foreign: impl FnOnce()) {
+    // The payload's own destructor could panic too.
+    mem::forget(panic::catch_unwind(AssertUnwindSafe(foreign)));
+}
+
+pub(super) fn discard<T>(value: T) {
+    contain_panic(|| drop(value));
 }

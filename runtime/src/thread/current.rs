@@ -1,31 +1,45 @@
 //! Which thread is calling.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
+use std::mem;
 use std::ptr::NonNull;
 
-use super::record::{Extras, Identity};
+use super::record::{Extras, Identity, Record};
 use super::state::Phase;
-use super::{Thread, finish};
+use super::{Thread, finish, locals};
 use crate::facade::const_thread_local;
 use crate::scheduler::{Carrier, Shared};
 
 const_thread_local! {
-    static OS_THREAD: OnceCell<OsThreadEntry> = OnceCell::new();
+    static OS_RECORD: Cell<Option<&'static Record>> = Cell::new(None);
+}
+const_thread_local! {
+    static OS_ENTRY: OnceCell<OsThreadEntry> = OnceCell::new();
 }
 
 /// The calling thread: a virtual thread, or else the OS thread.
+#[inline]
 pub fn current() -> Thread {
-    Carrier::with_current(|carrier| carrier.map(Carrier::current_thread)).unwrap_or_else(os_thread)
+    // SAFETY: the calling thread has not finished.
+    Thread::clone(&*unsafe { Thread::uncounted(current_record()) })
 }
 
-#[cold]
+#[inline]
+pub(crate) fn current_record() -> &'static Record {
+    Carrier::with_current(|carrier| carrier.map(Carrier::current_record)).unwrap_or_else(os_record)
+}
+
 #[inline(never)]
-fn os_thread() -> Thread {
-    let enter = || OsThreadEntry::new(std::thread::current().name(), None);
-    OS_THREAD
-        .try_with(|entry| entry.get_or_init(enter).thread.clone())
-        // The OS thread is running its last destructors. It can still wait and be woken.
-        .unwrap_or_else(|_| enter().thread.clone())
+pub(super) fn os_record() -> &'static Record {
+    OS_RECORD.with(Cell::get).unwrap_or_else(|| {
+        let entry = OsThreadEntry::new(std::thread::current().name(), None);
+        let (record, mut entry) = (entry.thread.record(), Some(entry));
+        _ = OS_ENTRY.try_with(|slot| _ = slot.get_or_init(|| entry.take().expect("just made")));
+        // An OS thread that first needs a record in its last destructors cannot give it back.
+        mem::forget(entry);
+        OS_RECORD.with(|slot| slot.set(Some(record)));
+        record
+    })
 }
 
 /// An OS thread's record, which finishes when this is dropped.
@@ -54,7 +68,11 @@ impl OsThreadEntry {
 
 impl Drop for OsThreadEntry {
     fn drop(&mut self) {
-        // SAFETY: the OS thread has ended, and this happens once.
-        unsafe { finish(self.thread.record()) };
+        // SAFETY: this is the OS thread itself, which is ending, and it happens once.
+        unsafe {
+            locals::destroy(self.thread.record());
+            _ = OS_RECORD.try_with(Cell::take);
+            finish(self.thread.record());
+        }
     }
 }

@@ -1,23 +1,28 @@
 //! Waiting for a thread's end, from both sides.
 
 use std::marker::PhantomData;
-use std::mem::ManuallyDrop;
+use std::mem::{self, ManuallyDrop};
+use std::pin::Pin;
 use std::ptr::{self, NonNull};
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
 use std::{fmt, thread};
 
+use super::contain_panic;
 use super::record::Record;
 use super::state::{Finish, Token, WaitReason};
-use super::wait::wait;
-use super::{Thread, current, free};
-use crate::facade::Instant;
+use super::{Cancelled, GaveUp, Limit, Thread, current, free};
+use crate::future::block_on_within;
 use crate::scheduler::Urgency;
 use crate::shutdown::Abandoned;
+use crate::wait_queue::Waiting;
 
 /// The right to wait for a thread and take its result, as in [`std::thread::JoinHandle`].
 ///
-/// Dropping it detaches the thread.
+/// It is also a future, which any executor can await. Dropping it detaches the thread.
 pub struct JoinHandle<T> {
     thread: Thread,
+    taken: bool,
     result: PhantomData<T>,
 }
 
@@ -32,6 +37,7 @@ impl<T> JoinHandle<T> {
     pub(super) unsafe fn new(thread: Thread) -> Self {
         Self {
             thread,
+            taken: false,
             result: PhantomData,
         }
     }
@@ -47,16 +53,40 @@ impl<T> JoinHandle<T> {
     ///
     /// If a thread joins itself.
     #[inline]
-    pub fn join(self) -> thread::Result<T> {
-        if !self.is_finished() && !wait_for_end(&self.thread) {
-            return Err(Box::new(Abandoned));
+    pub fn join(mut self) -> thread::Result<T> {
+        if !self.is_finished() {
+            wait_for_end(&mut self.thread);
+            if !self.is_finished() {
+                return Err(Box::new(Abandoned));
+            }
         }
+        assert!(!self.taken, "the result has been taken by an await");
         // SAFETY: the handle is not dropped, so the thread is moved out once, and the result is
         // ours under rule 3.
         unsafe {
             let thread = ptr::read(&ManuallyDrop::new(self).thread);
             thread.record.take_payload()
         }
+    }
+
+    /// Waits no longer than `timeout` for the thread to end. Returns whether `join` would now
+    /// return at once.
+    pub fn wait_for(&mut self, timeout: Duration) -> bool {
+        wait_as_a_task(&mut self.thread, Limit::NONE.within(timeout)).is_ok()
+    }
+
+    /// Waits until `join` would return at once, unless the caller is cancelled.
+    ///
+    /// # Errors
+    ///
+    /// If the calling thread is cancelled first.
+    pub fn wait_cancellable(&mut self) -> Result<(), Cancelled> {
+        wait_as_a_task(&mut self.thread, Limit::CANCELLABLE).map_err(|_| Cancelled)
+    }
+
+    /// See [`Thread::cancel`].
+    pub fn cancel(&self) {
+        self.thread.cancel();
     }
 
     /// The thread's handle.
@@ -71,9 +101,26 @@ impl<T> JoinHandle<T> {
     }
 }
 
+impl<T> Future for JoinHandle<T> {
+    type Output = thread::Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        ready!(poll_end(&mut self.thread, context));
+        if !self.is_finished() {
+            return Poll::Ready(Err(Box::new(Abandoned)));
+        }
+        assert!(
+            !mem::replace(&mut self.taken, true),
+            "the result has been taken by an await"
+        );
+        // SAFETY: rule 3, and it has not been taken before.
+        Poll::Ready(unsafe { self.thread.record.take_payload() })
+    }
+}
+
 impl<T> Drop for JoinHandle<T> {
     fn drop(&mut self) {
-        if self.thread.record.state.detach() {
+        if !self.taken && self.thread.record.state.detach() {
             // SAFETY: rule 3.
             drop(unsafe { self.thread.record.take_payload::<thread::Result<T>>() });
         }
@@ -89,23 +136,68 @@ impl<T> fmt::Debug for JoinHandle<T> {
     }
 }
 
+// These take the thread of a `JoinHandle` by `&mut`, which makes them its only user under rule 4.
+
+fn has_ended(thread: &Thread) -> bool {
+    let word = thread.record.state.load();
+    word.is_finished() || word.is_abandoned()
+}
+
+/// A thread that is its own joiner stands for the task whose waker it holds.
+#[inline]
+fn announce_joiner(thread: &mut Thread, joiner: Thread) {
+    // SAFETY: rule 4.
+    thread
+        .record
+        .joiner
+        .with_mut(|slot| unsafe { *slot = Some(NonNull::from(joiner.record)) });
+    if thread.record.state.add_joiner() {
+        mem::forget(joiner);
+    }
+}
+
 transition! {
-    /// Returns `false` if the thread was abandoned. Only the `JoinHandle` calls this, once.
-    fn wait_for_end(thread: &Thread) -> bool {
-        let (record, joiner) = (thread.record, current());
+    fn wait_for_end(thread: &mut Thread) {
+        let (joiner, word) = (current(), thread.record.state.load());
         assert!(joiner != *thread, "a thread cannot join itself");
-        // SAFETY: rule 4.
-        record.joiner.with_mut(|slot| unsafe { *slot = Some(NonNull::from(joiner.record)) });
-        if record.state.add_joiner() {
-            std::mem::forget(joiner);
+        let waiting = Waiting::new(joiner.record, WaitReason::Join, thread.record, Limit::NONE);
+        if word.has_joiner() {
+            _ = wait_as_a_task(thread, Limit::NONE);
+        } else if !word.is_finished() && !word.is_abandoned() {
+            announce_joiner(thread, joiner);
         }
-        loop {
-            let word = record.state.load();
-            if word.is_finished() || word.is_abandoned() {
-                return word.is_finished();
-            }
-            wait(WaitReason::Join, Instant::NEVER);
+        while !has_ended(thread) {
+            _ = waiting.wait();
         }
+    }
+}
+
+#[cold]
+fn wait_as_a_task(thread: &mut Thread, limit: Limit) -> Result<(), GaveUp> {
+    block_on_within(
+        std::future::poll_fn(|context| poll_end(thread, context)),
+        limit,
+    )
+}
+
+fn poll_end(thread: &mut Thread, context: &Context<'_>) -> Poll<()> {
+    if !has_ended(thread) {
+        let replaced = thread
+            .record
+            .extras_or_default()
+            .waker
+            .lock()
+            .replace(context.waker().clone());
+        drop(replaced);
+        let word = thread.record.state.load();
+        if !word.has_joiner() && !word.is_finished() && !word.is_abandoned() {
+            announce_joiner(thread, thread.clone());
+        }
+    }
+    if has_ended(thread) {
+        Poll::Ready(())
+    } else {
+        Poll::Pending
     }
 }
 
@@ -141,28 +233,48 @@ pub(crate) unsafe fn finish(record: &'static Record) -> Option<Joiner> {
                 // SAFETY: the thread has finished, and held the last reference.
                 unsafe { free(record) };
             }
-            joiner.map(|joiner| Joiner(ManuallyDrop::into_inner(joiner)))
+            joiner.map(|joiner| Joiner::new(record, joiner))
         }
     }
 }
 
-/// A thread that waits for one that has finished.
-pub(crate) struct Joiner(Thread);
+/// Whoever waits for a thread that has ended.
+pub(crate) enum Joiner {
+    Thread(Thread),
+    /// The task whose waker this thread holds.
+    Task(Thread),
+}
 
 impl Joiner {
     #[inline]
-    pub(crate) fn wake(self, urgency: Urgency) {
-        self.0.wake(Token::Signal, urgency);
+    fn new(ended: &Record, joiner: ManuallyDrop<Thread>) -> Self {
+        let joiner = ManuallyDrop::into_inner(joiner);
+        if ptr::eq(ended, joiner.record) {
+            Self::Task(joiner)
+        } else {
+            Self::Thread(joiner)
+        }
     }
+
+    #[inline]
+    pub(crate) fn wake(self, urgency: Urgency) {
+        match self {
+            Self::Thread(joiner) => joiner.wake(Token::Signal, urgency),
+            Self::Task(ended) => wake_task(&ended),
+        }
+    }
+}
+
+#[cold]
+fn wake_task(ended: &Thread) {
+    let waker = ended.record.extras_or_default().waker.lock().take();
+    contain_panic(|| waker.into_iter().for_each(Waker::wake));
 }
 
 /// Makes a join of `thread` fail, since it will never be run again.
 pub(crate) fn abandon(thread: &Thread) {
     if thread.record.state.abandon() {
         // SAFETY: the transition withdrew the announcement.
-        Joiner(ManuallyDrop::into_inner(unsafe {
-            joiner_of(thread.record)
-        }))
-        .wake(Urgency::Last);
+        Joiner::new(thread.record, unsafe { joiner_of(thread.record) }).wake(Urgency::Last);
     }
 }

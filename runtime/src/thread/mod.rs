@@ -1,10 +1,15 @@
 //! Threads: their handles, their state, and the calls that they make.
 
 mod body;
+mod cancel;
 mod current;
 mod join;
+mod limit;
+mod locals;
 pub(crate) mod record;
+mod scope;
 pub(crate) mod slab;
+mod spans;
 mod spawn;
 pub(crate) mod state;
 mod wait;
@@ -14,16 +19,21 @@ use std::hash::{Hash, Hasher};
 use std::mem::ManuallyDrop;
 use std::ptr;
 
-pub(crate) use body::is_thread_main;
-pub(crate) use current::OsThreadEntry;
+pub(crate) use body::{contain_panic, is_thread_main};
+pub use cancel::{Cancelled, is_cancelled, uncancellable};
 pub use current::current;
+pub(crate) use current::{OsThreadEntry, current_record};
 pub use join::JoinHandle;
 pub(crate) use join::{abandon, finish};
+pub(crate) use limit::{GaveUp, Limit};
+pub use locals::LocalKey;
 use record::{Extras, Identity, Record};
+pub(crate) use scope::Children;
+pub use scope::{Scope, ScopedJoinHandle, scope};
 pub use spawn::{Builder, spawn};
 use state::{Phase, Token, Wake};
-pub(crate) use wait::stop_while_suspended;
-pub use wait::{park, park_timeout, poll, sleep, yield_now};
+pub(crate) use wait::{checkpoint, heed_suspension, stop_while_suspended, wait_within};
+pub use wait::{park, park_timeout, poll, sleep, sleep_cancellable, yield_now};
 
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::scheduler::{self, Carrier, Runnable, Urgency};
@@ -83,19 +93,12 @@ impl Thread {
     #[inline]
     pub fn unpark(&self) {
         self.wake(Token::Permit, Urgency::Next);
-        poll();
+        heed_suspension();
     }
 
     #[inline]
     pub(crate) fn wake(&self, token: Token, urgency: Urgency) {
-        match self.record.state.wake(token) {
-            Wake::Nothing => {}
-            Wake::Schedule { home } => {
-                // SAFETY: the transition made the thread ready, and leaves it to us to queue.
-                scheduler::schedule(unsafe { Runnable::new(self.record) }, home, urgency);
-            }
-            Wake::UnblockOsThread => self.record.extras_or_default().parker.unpark(),
-        }
+        wake(self.record, token, urgency);
     }
 
     /// The record, which may hold another thread once every reference to this one is gone.
@@ -141,6 +144,40 @@ impl Thread {
     pub(crate) fn upgrade(record: &'static Record) -> Option<Self> {
         record.state.try_acquire().then(|| Self { record })
     }
+}
+
+/// Wakes whichever thread is in `record`, if any.
+#[inline]
+pub(crate) fn wake(record: &'static Record, token: Token, urgency: Urgency) {
+    complete_wake(record, record.state.wake(token), urgency);
+}
+
+/// Does what a transition of `record` has left to its caller.
+#[inline]
+pub(crate) fn complete_wake(record: &'static Record, wake: Wake, urgency: Urgency) {
+    match wake {
+        Wake::Nothing => {}
+        Wake::Schedule { home } => {
+            // SAFETY: the transition made the thread ready, and leaves it to us to queue.
+            scheduler::schedule(unsafe { Runnable::new(record) }, home, urgency);
+        }
+        Wake::UnblockOsThread => unblock(Thread { record }),
+    }
+}
+
+#[cold]
+fn unblock(thread: Thread) {
+    thread.record.extras_or_default().parker.unpark();
+}
+
+/// Panics if the caller's stack may move while it waits. `call` is what would lend it.
+#[track_caller]
+pub(crate) fn assert_may_lend_stack(call: &str) {
+    assert!(
+        Carrier::with_current(|carrier| carrier?.shared_stack_of_mounted()).is_none(),
+        "{call} lends the caller's stack, which compact_stacks may move; \
+         start the caller with Builder::private_stack(true)"
+    );
 }
 
 /// Makes a record free for another thread.

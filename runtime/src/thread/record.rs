@@ -8,6 +8,7 @@
 //! 3. `payload` holds the closure, which belongs to the carrier that first runs the thread. It then
 //!    holds the result, which belongs to the `JoinHandle` once the thread has finished or the word
 //!    shows a result, and to the thread if the word showed it to be detached.
+//!    In between it is the thread's [`Scratch`], which an inspector may read while the thread waits.
 //! 4. `joiner` is written by the `JoinHandle` before the word announces it, and then only read. The
 //!    reference in it belongs to whoever withdraws the announcement.
 //! 5. A runtime's `Shared` outlives its unfinished threads.
@@ -15,15 +16,18 @@
 
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
+use std::task::Waker;
 
 use pirn_continuation::{Continuation, SavedFrames, Snapshot, Stack, StackError};
 
+use super::locals::Locals;
 use super::state::{State, Wait};
-use super::{ThreadId, ThreadKind};
+use super::{Children, ThreadId, ThreadKind};
 use crate::facade::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::facade::atomic::{AtomicPtr, AtomicU32};
 use crate::facade::{Mutex, Parker, UnsafeCell};
-use crate::scheduler::Shared;
+use crate::scheduler::{Shared, Timer};
 
 /// A thread's continuation. It suspends with what it waits for, or with `None` to yield.
 pub(crate) type Fiber = Continuation<(), Option<Wait>, ()>;
@@ -94,6 +98,33 @@ pub(crate) struct Extras {
     pub(crate) frozen: Mutex<Option<Snapshot>>,
     /// For waits that block the OS thread.
     pub(crate) parker: Parker,
+    pub(super) locals: Locals,
+    /// The scopes that it has open.
+    pub(super) scopes: Mutex<Vec<Arc<Children>>>,
+    /// The task that awaits its end.
+    pub(super) waker: Mutex<Option<Waker>>,
+}
+
+/// What a running thread keeps in its record, where it stays in place and can be found.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    /// What its latest wait is for.
+    pub(crate) subject: usize,
+    /// The timer that it set last, which may have fired.
+    pub(crate) timer: Option<Timer>,
+}
+
+const _: () = assert!(Payload::fits::<Scratch>());
+
+impl Frames {
+    /// Whether `address` is in frames that have been copied out.
+    pub(crate) fn has_saved(&self, address: usize) -> bool {
+        let (Some(fiber), Some(saved)) = (&self.fiber, &self.saved) else {
+            return false;
+        };
+        let top = fiber.suspender().addr();
+        (top - saved.bytes()..top).contains(&address)
+    }
 }
 
 impl Record {
@@ -159,6 +190,16 @@ impl Payload {
 }
 
 impl Record {
+    /// # Safety
+    ///
+    /// The payload is a `Scratch` and the caller's under rule 3, and `edit` does not wait.
+    #[inline(always)]
+    pub(crate) unsafe fn with_scratch<T>(&self, edit: impl FnOnce(&mut Scratch) -> T) -> T {
+        // SAFETY: the caller's promise.
+        self.payload
+            .with_mut(|payload| edit(unsafe { &mut *payload.cast() }))
+    }
+
     /// # Safety
     ///
     /// The payload is the caller's under rule 3.

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use super::record::{ANY_RUN_STACK, Extras, Identity, Launch, PRIVATE_STACK};
 use super::state::Phase;
-use super::{JoinHandle, Thread, body, poll};
+use super::{JoinHandle, Thread, body, heed_suspension};
 use crate::config::check_stack_size;
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::runtime::Handle;
@@ -107,8 +107,8 @@ impl Builder {
         Body: FnOnce() -> T + Send,
         T: Send,
     {
-        self.stack_size.map_or(Ok(()), check_stack_size)?;
-        poll();
+        self.check()?;
+        heed_suspension();
         let thread = Carrier::with_current(|carrier| -> io::Result<Thread> {
             let own = carrier.filter(|carrier| runtime.is_none_or(|named| named.has(carrier)));
             if let Some(carrier) = own {
@@ -127,6 +127,11 @@ impl Builder {
         })?;
         // SAFETY: the thread was made from `body` just now.
         Ok(unsafe { JoinHandle::new(thread) })
+    }
+
+    #[inline]
+    pub(super) fn check(&self) -> io::Result<()> {
+        self.stack_size.map_or(Ok(()), check_stack_size)
     }
 
     #[inline]

@@ -4,16 +4,20 @@
 use std::hint::black_box;
 use std::time::Duration;
 
-use super::current;
+use tracing::level_filters::LevelFilter;
+
+use super::current::os_record;
 use super::record::{Record, Suspender};
 use super::state::{Wait, WaitReason};
+use super::{Cancelled, GaveUp, Limit, current_record, spans};
 use crate::facade::{Instant, yield_os_thread};
 use crate::scheduler::Carrier;
 
 transition! {
     /// Lets the other threads that are ready on this carrier run first.
     pub fn yield_now() {
-        match Unmountable::current() {
+        // This function does not touch the thread-local after the unmount.
+        match Carrier::with_current_once(|carrier| Unmountable::on(carrier?)) {
             Some(thread) => thread.unmount(None),
             None => yield_os_thread(),
         }
@@ -23,33 +27,60 @@ transition! {
     /// Waits for this thread's [`unpark`](crate::Thread::unpark), as [`std::thread::park`] does.
     /// Like that, it may also return for no reason.
     pub fn park() {
-        wait(WaitReason::Park, Instant::NEVER);
+        wait(WaitReason::Park, 0, Instant::NEVER);
         keep_frame();
     }
 
     /// Waits as [`park`] does, but no longer than `timeout`.
     pub fn park_timeout(timeout: Duration) {
-        wait(WaitReason::Park, Instant::now() + timeout);
+        wait(WaitReason::Park, 0, Instant::now() + timeout);
         keep_frame();
     }
 
-    /// Waits for at least `duration`. It neither takes nor heeds an unpark.
+    /// Waits for at least `duration`. It heeds neither an unpark nor a cancellation.
     pub fn sleep(duration: Duration) {
-        let deadline = Instant::now() + duration;
-        loop {
-            wait(WaitReason::Sleep, deadline);
-            if Instant::now() >= deadline {
-                break;
-            }
+        sleep_within(Limit::NONE.within(duration));
+        keep_frame();
+    }
+
+    /// Waits as [`sleep`] does, unless the thread is cancelled.
+    ///
+    /// # Errors
+    ///
+    /// If the thread is cancelled before or during the sleep.
+    pub fn sleep_cancellable(duration: Duration) -> Result<(), Cancelled> {
+        match black_box(sleep_within(Limit::CANCELLABLE.within(duration))) {
+            GaveUp::TimedOut => Ok(()),
+            GaveUp::Cancelled => Err(Cancelled),
         }
     }
 
-    /// Stops here for as long as the thread is [suspended](crate::inspect::Inspector::suspend).
+    /// Yields if the thread has had its carrier for a few milliseconds, and stops for as long as it
+    /// is [suspended](crate::inspect::Inspector::suspend). Otherwise it costs a few loads.
     ///
-    /// Most runtime calls do the same. A long computation that makes none can call this.
+    /// Each call that might block does the same. A long computation that makes none can call this.
     pub fn poll() {
+        let due = Carrier::with_current(|carrier| carrier.filter(|carrier| carrier.must_yield()).and_then(Unmountable::on));
+        if let Some(thread) = due {
+            thread.unmount(None);
+        }
+        keep_frame();
+    }
+
+    /// Waits for a wake, within `limit`. It may return early, so callers check what they wait for.
+    ///
+    /// `subject` is what [`Blocker`](crate::inspect::Blocker) needs to know for `reason`.
+    pub(crate) fn wait_within(caller: &Record, reason: WaitReason, subject: usize, limit: Limit) -> Result<(), GaveUp> {
+        limit.check_cancelled(caller)?;
+        match wait(reason, subject, limit.deadline) {
+            Ended::Early => Ok(()),
+            Ended::AtDeadline => Err(GaveUp::TimedOut),
+        }
+    }
+
+    fn unmount_until_resumed() {
         if let Some(thread) = Unmountable::current() {
-            thread.poll();
+            thread.unmount(None);
         }
         keep_frame();
     }
@@ -59,6 +90,49 @@ transition! {
 #[inline(always)]
 fn keep_frame() {
     black_box(());
+}
+
+fn sleep_within(limit: Limit) -> GaveUp {
+    loop {
+        if let Err(cause) = wait_within(current_record(), WaitReason::Sleep, 0, limit) {
+            return cause;
+        }
+    }
+}
+
+/// Begins a call that might block: does what [`poll`] does, and returns the calling thread.
+#[inline(always)]
+pub(crate) fn checkpoint() -> &'static Record {
+    let on_carrier = Carrier::with_current(|carrier| {
+        carrier.map(|carrier| (carrier.current_record(), carrier.must_yield()))
+    });
+    let Some((caller, must_yield)) = on_carrier else {
+        return os_record();
+    };
+    if must_yield {
+        poll();
+    }
+    caller
+}
+
+/// Begins or ends a call that never blocks. Its caller may hold a `std` lock, so only a suspension
+/// stops it.
+#[inline(always)]
+pub(crate) fn heed_suspension() {
+    if Unmountable::current().is_some_and(|thread| thread.record.state.load().is_suspended()) {
+        unmount_until_resumed();
+    }
+}
+
+/// Returns once the calling thread is not suspended, even if it is pinned.
+pub(crate) fn stop_while_suspended() {
+    heed_suspension();
+    let caller = current_record();
+    let parker = &caller.extras_or_default().parker;
+    // Unlike a load, this is ordered against the resume, which then sees the parker.
+    while caller.state.load_latest().is_suspended() {
+        parker.park_until(Instant::NEVER);
+    }
 }
 
 /// The calling virtual thread, while it is free to leave its carrier.
@@ -71,70 +145,100 @@ struct Unmountable {
 impl Unmountable {
     #[inline(always)]
     fn current() -> Option<Self> {
-        let (record, suspender) = Carrier::with_current(|carrier| carrier?.unmountable())?;
-        Some(Self { record, suspender })
+        Carrier::with_current(|carrier| Self::on(carrier?))
+    }
+
+    #[inline(always)]
+    fn on(carrier: &Carrier) -> Option<Self> {
+        carrier
+            .unmountable()
+            .map(|(record, suspender)| Self { record, suspender })
     }
 
     #[inline(always)]
     fn unmount(self, wait: Option<Wait>) {
         // SAFETY: this is the calling thread's own suspender.
-        unsafe { &*self.suspender }.suspend(wait);
+        let suspender = unsafe { &*self.suspender };
+        if LevelFilter::current() == LevelFilter::OFF {
+            suspender.suspend(wait);
+        } else {
+            spans::suspend_outside_spans(suspender, wait);
+        }
     }
 
-    #[inline(always)]
-    fn poll(self) {
-        if self.record.state.load().is_suspended() {
-            self.unmount(None);
+    /// A thread keeps one timer from wait to wait, and moves it only to make it earlier. So setting
+    /// a timeout that is never reached costs a comparison, and cancelling it costs nothing.
+    #[inline(never)]
+    fn wait_until(self, wait: Wait, deadline: Instant) -> Ended {
+        let state = &self.record.state;
+        loop {
+            // SAFETY: this is the running thread, and the closure does not wait.
+            unsafe {
+                self.record.with_scratch(|scratch| {
+                    let early_enough = scratch
+                        .timer
+                        .is_some_and(|timer| timer.deadline <= deadline);
+                    if !(early_enough && state.load().is_armed()) {
+                        Carrier::with_current(|carrier| {
+                            carrier
+                                .expect("it is mounted")
+                                .move_timer(&mut scratch.timer, deadline);
+                        });
+                    }
+                });
+            }
+            self.unmount(Some(wait));
+            if !state.load().timer_rang() {
+                return Ended::Early;
+            }
+            if Instant::now() >= deadline {
+                return Ended::AtDeadline;
+            }
         }
     }
 }
 
-/// Waits for a wake or for `deadline`. It may return early, so callers check what they wait for.
+enum Ended {
+    Early,
+    AtDeadline,
+}
+
 #[inline(always)]
-pub(super) fn wait(reason: WaitReason, deadline: Instant) {
+fn wait(reason: WaitReason, subject: usize, deadline: Instant) -> Ended {
     let wait = Wait::new(reason, deadline != Instant::NEVER);
     let Some(thread) = Unmountable::current() else {
         return block_os_thread(wait, deadline);
     };
     if thread.record.state.take_token(wait) {
-        return thread.poll();
+        poll();
+        return Ended::Early;
     }
-    let timer = wait.is_timed().then(|| {
-        Carrier::with_current(|carrier| carrier.expect("it is mounted").set_timer(deadline))
-    });
+    // SAFETY: this is the running thread, and the closure does not wait.
+    unsafe {
+        thread
+            .record
+            .with_scratch(|scratch| scratch.subject = subject)
+    };
+    if wait.is_timed() {
+        return thread.wait_until(wait, deadline);
+    }
     thread.unmount(Some(wait));
-    if let Some(timer) = timer {
-        // SAFETY: this thread set the timer, and has not finished.
-        unsafe { timer.cancel() };
-    }
+    Ended::Early
 }
 
 #[cold]
 #[inline(never)]
-fn block_os_thread(wait: Wait, deadline: Instant) {
-    let thread = current();
-    let (state, parker) = (
-        &thread.record.state,
-        &thread.record.extras_or_default().parker,
-    );
-    if !state.block(wait) {
-        return;
-    }
-    while state.load().wait().is_some() {
-        if Instant::now() >= deadline {
-            return state.unblock();
+fn block_os_thread(wait: Wait, deadline: Instant) -> Ended {
+    let caller = current_record();
+    let (state, parker) = (&caller.state, &caller.extras_or_default().parker);
+    if state.block(wait) {
+        while state.load().wait().is_some() {
+            if Instant::now() >= deadline {
+                state.unblock();
+                return Ended::AtDeadline;
+            }
+            parker.park_until(deadline);
         }
-        parker.park_until(deadline);
     }
-}
-
-/// Returns once the calling thread is not suspended. Unlike [`poll`], it holds even if it is pinned.
-pub(crate) fn stop_while_suspended() {
-    poll();
-    let thread = current();
-    let parker = &thread.record.extras_or_default().parker;
-    // Unlike a load, this is ordered against the resume, which then sees the parker.
-    while thread.record.state.is_suspended_now() {
-        parker.park_until(Instant::NEVER);
-    }
+    Ended::Early
 }

@@ -85,7 +85,7 @@ fn lending_a_shared_stack_panics_and_names_the_way_out() {
         .unwrap_err();
     assert!(
         payload
-            .downcast_ref::<&str>()
+            .downcast_ref::<String>()
             .unwrap()
             .contains("private_stack")
     );

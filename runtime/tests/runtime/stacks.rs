@@ -63,11 +63,8 @@ fn a_thread_that_can_get_no_stack_fails_alone() {
         let runtime = DEFAULT.runtime(2);
         let waiting = runtime.spawn(pirn::park);
         crate::wait_until_waiting(&runtime.inspector(), waiting.thread());
-        // Whichever runs out first: mappings, or where those are plenty, address space.
-        let hoard: Vec<_> = [1 << 30, 256 * 1024]
-            .into_iter()
-            .flat_map(|size| std::iter::from_fn(move || pirn_continuation::Stack::new(size).ok()))
-            .collect();
+        let hoard: Vec<_> =
+            std::iter::from_fn(|| pirn_continuation::Stack::new(256 * 1024).ok()).collect();
         let captured = std::sync::Arc::new(());
         let kept = captured.clone();
         let failed = runtime.spawn(move || drop(kept)).join().unwrap_err();

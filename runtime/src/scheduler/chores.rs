@@ -1,0 +1,68 @@
+//! What a busy carrier does now and then, between threads.
+
+use std::time::Duration;
+
+use super::Carrier;
+use crate::facade::Instant;
+use crate::facade::atomic::Ordering::Relaxed;
+
+/// How often a busy carrier aims to look at its timers, its sockets and the injector.
+const INTERVAL: Duration = Duration::from_micros(50);
+
+/// Reading the clock costs more than a switch, so the interval is counted in mounts, and the count
+/// follows how long they take. If they suddenly take longer, the watchdog's tick cuts it short.
+const MAX_MOUNTS: u64 = 128;
+
+/// The rarer chores are done at most this often. Each promotion opens another branch of a tree of
+/// threads, and each look at a peer takes cache lines from it.
+const RARE_INTERVAL: Duration = Duration::from_micros(200);
+const RARE_MOUNTS: u64 = 8;
+
+#[derive(Clone, Copy, Default)]
+struct Moment {
+    time: Instant,
+    mounts: u64,
+}
+
+/// When the chores were last done.
+#[derive(Default)]
+pub(super) struct Chores {
+    usual: Moment,
+    rare: Moment,
+}
+
+impl Carrier {
+    pub(super) fn do_chores(&self, last: &mut Chores) {
+        let post = self.post();
+        let now = Moment {
+            time: Instant::now(),
+            mounts: post.activity.mounts.load(Relaxed),
+        };
+        self.fire_timers(post, now.time);
+        // A carrier that runs out of threads polls in its search.
+        if self.has_work() {
+            post.poll_reactor();
+        }
+        if post.is_on_duty() {
+            self.take_injected();
+        } else {
+            self.hand_over_movable();
+        }
+        if now.time.since(last.rare.time) >= RARE_INTERVAL
+            && now.mounts - last.rare.mounts >= RARE_MOUNTS
+        {
+            last.rare = now;
+            self.promote_oldest_fresh();
+            if self.has_peers() && post.is_on_duty() {
+                self.relieve_a_peer(now.time);
+            }
+            self.trim_stacks(now.time);
+        }
+        let elapsed = now.time.since(last.usual.time).as_nanos() as u64;
+        let mount_time = elapsed / (now.mounts - last.usual.mounts).max(1);
+        let mounts = INTERVAL.as_nanos() as u64 / mount_time.max(1);
+        self.mounts_until_chores
+            .set(mounts.clamp(1, MAX_MOUNTS) as u32);
+        last.usual = now;
+    }
+}

@@ -1,0 +1,247 @@
+//! An OS thread that notices carriers which have kept one thread for too long.
+//!
+//! | After  | It |
+//! |--------|----|
+//! | 2 ms   | ends the thread's time slice, and polls the carrier's sockets for it |
+//! | 10 ms  | calls in a spare carrier, if this one is blocked in the kernel and movable threads wait |
+//! | 100 ms | does so if it is computing, for up to as many spares as there are carriers |
+//! | 250 ms | warns, and names the thread |
+//!
+//! It sleeps while the runtime is idle.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, fence};
+use std::time::Duration;
+
+use super::idle::Backlog;
+use super::{Post, Shared, Signal};
+use crate::facade::{Instant, OsThread, Parker, join_within};
+use crate::shutdown::EXIT_TIMEOUT;
+
+const TICK: Duration = Duration::from_millis(2);
+const BLOCKED_AFTER: Duration = Duration::from_millis(10);
+const SPINNING_AFTER: Duration = Duration::from_millis(100);
+const WARN_AFTER: Duration = Duration::from_millis(250);
+
+/// Waking the watchdog costs a carrier a system call, so it stays up this long after any work.
+const LINGER: Duration = Duration::from_millis(20);
+
+/// How carriers and a shutdown reach the watchdog.
+#[derive(Default)]
+pub(crate) struct Bell {
+    asleep: AtomicBool,
+    stopped: AtomicBool,
+    parker: Parker,
+}
+
+impl Bell {
+    /// Called by a carrier that has stopped being idle, after it may have slept.
+    pub(super) fn ring(&self) {
+        fence(SeqCst); // Partner: `Watchdog::rest`.
+        if self.asleep.load(Relaxed) && self.asleep.swap(false, Relaxed) {
+            self.parker.unpark();
+        }
+    }
+
+    pub(crate) fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+        if !crate::facade::MODEL {
+            self.parker.unpark();
+        }
+    }
+}
+
+/// What the watchdog remembers of one carrier.
+#[derive(Clone, Copy, Default)]
+struct Watch {
+    mounts: u64,
+    /// When the carrier was last seen idle, or with another count.
+    since: Instant,
+    /// Its CPU time at the last tick, once it is held up.
+    cpu_time: Option<Duration>,
+    /// The last tick at which it had been computing.
+    computed: Instant,
+    warned: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Condition {
+    Idle,
+    Working,
+    Spinning,
+    Blocked,
+}
+
+pub(crate) struct Watchdog {
+    shared: Arc<Shared>,
+    watches: Vec<Watch>,
+    spares: Vec<OsThread<()>>,
+}
+
+impl Watchdog {
+    pub(crate) fn run(shared: Arc<Shared>) {
+        let mut this = Self {
+            shared,
+            watches: Vec::new(),
+            spares: Vec::new(),
+        };
+        let mut last_work = Instant::default();
+        while !this.shared.bell.stopped.load(Relaxed) {
+            let now = Instant::now();
+            if this.tick(now) {
+                last_work = now;
+            }
+            if now.since(last_work) < LINGER {
+                this.shared.bell.parker.park_until(now + TICK);
+            } else {
+                this.rest();
+                last_work = Instant::now();
+            }
+        }
+        // A spare may have started after the shutdown signalled the others.
+        this.shared
+            .posts
+            .iter()
+            .for_each(|post| post.signal(Signal::Stop));
+        if this.shared.is_quiet() {
+            this.spares
+                .into_iter()
+                .for_each(|spare| join_within(spare, EXIT_TIMEOUT));
+        }
+    }
+
+    fn rest(&self) {
+        let bell = &self.shared.bell;
+        bell.asleep.store(true, Relaxed);
+        fence(SeqCst); // Partner: `Bell::ring`.
+        if self
+            .shared
+            .posts
+            .iter()
+            .all(|post| post.activity.idle.load(Relaxed))
+        {
+            bell.parker.park_until(Instant::NEVER);
+        }
+        bell.asleep.store(false, Relaxed);
+    }
+
+    /// Returns whether any carrier has had work.
+    fn tick(&mut self, now: Instant) -> bool {
+        let shared = &*self.shared;
+        self.watches.resize(
+            shared.posts.len(),
+            Watch {
+                since: now,
+                ..Watch::default()
+            },
+        );
+        let watched = shared.posts.iter().zip(&mut self.watches).enumerate();
+        let conditions: Vec<_> = watched
+            .map(|(index, (post, watch))| watch.update(index, post, now))
+            .collect();
+        let count = |wanted: Condition| {
+            conditions
+                .iter()
+                .filter(|&&condition| condition == wanted)
+                .count()
+        };
+        let needed =
+            count(Condition::Blocked) + count(Condition::Spinning).min(shared.config.carriers);
+        let spares = || {
+            shared
+                .posts
+                .iter()
+                .zip(&conditions)
+                .skip(shared.config.carriers)
+        };
+        let on_duty = spares().filter(|(post, _)| post.is_on_duty()).count();
+        if on_duty > needed {
+            let is_free =
+                |condition: &Condition| matches!(condition, Condition::Idle | Condition::Working);
+            if let Some((spare, _)) =
+                spares().find(|(post, condition)| post.is_on_duty() && is_free(condition))
+            {
+                spare.set_on_duty(false);
+            }
+        } else if needed > 0
+            && shared.backlog() != Backlog::None
+            && !shared.announce(Backlog::Reserved)
+            && on_duty < needed
+        {
+            let is_alive = |post: &Post| post.cpu_time().is_some();
+            match spares().find(|(post, _)| !post.is_on_duty() && is_alive(post)) {
+                Some((spare, _)) => spare.set_on_duty(true),
+                None => self.spares.extend(start_spare(&self.shared)),
+            }
+        }
+        count(Condition::Idle) < conditions.len()
+    }
+}
+
+fn start_spare(shared: &Arc<Shared>) -> Option<OsThread<()>> {
+    let failed =
+        |error: &_| tracing::warn!(target: "pirn", %error, "a spare carrier could not start");
+    shared.add_carrier()?.inspect_err(failed).ok()
+}
+
+impl Watch {
+    fn update(&mut self, index: usize, post: &Post, now: Instant) -> Condition {
+        let (mounts, idle) = (
+            post.activity.mounts.load(Relaxed),
+            post.activity.idle.load(Relaxed),
+        );
+        let has_moved = mounts != self.mounts;
+        if !idle {
+            post.signal(Signal::Check);
+        }
+        if has_moved || idle {
+            *self = Self {
+                mounts,
+                since: now,
+                computed: now,
+                ..Self::default()
+            };
+            return if has_moved {
+                Condition::Working
+            } else {
+                Condition::Idle
+            };
+        }
+        post.poll_reactor();
+        let held = now.since(self.since);
+        let Some(carrier) = post
+            .thread
+            .get()
+            .filter(|carrier| !carrier.record().state.load().is_suspended())
+        else {
+            return Condition::Working;
+        };
+        if held >= TICK / 2 {
+            post.signal(Signal::Slice);
+        }
+        let cpu_time = post.cpu_time();
+        if cpu_time
+            .zip(self.cpu_time)
+            .is_none_or(|(now, before)| now.saturating_sub(before) > TICK / 10)
+        {
+            self.computed = now;
+        }
+        self.cpu_time = cpu_time;
+        let blocked = now.since(self.computed) >= BLOCKED_AFTER;
+        if held >= WARN_AFTER && !std::mem::replace(&mut self.warned, true) {
+            let doing = if blocked {
+                "is blocked outside pirn; use pirn's own calls, or pirn::blocking"
+            } else {
+                "does not yield; call pirn::poll"
+            };
+            let thread = post.mounted(index).unwrap_or_else(|| carrier.clone());
+            tracing::warn!(target: "pirn", %carrier, %thread, ?held, "a carrier is stuck: its thread {doing}");
+        }
+        match () {
+            () if blocked => Condition::Blocked,
+            () if held >= SPINNING_AFTER => Condition::Spinning,
+            () => Condition::Working,
+        }
+    }
+}

@@ -1,0 +1,292 @@
+//! The mutex's word and queue.
+//!
+//! | Owner | `QUEUED` | Meaning |
+//! |-------|----------|---------|
+//! | none  | clear    | free |
+//! | set   | clear    | held; unlocking is one atomic step |
+//! | set   | set      | held, and its unlock must wake a waiter |
+//! | none  | set      | free for anyone; a woken waiter is on its way, and others still wait |
+//!
+//! The flags change only under the queue's lock, and `QUEUED` is set only while there is an owner.
+
+use std::ptr;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::facade::{ConstAtomicUsize, Instant, Lock, MODEL, spin_for};
+use crate::scheduler::Carrier;
+use crate::thread::record::Record;
+use crate::thread::state::{Phase, WaitReason};
+use crate::thread::{GaveUp, Limit, checkpoint, current_record};
+use crate::wait_queue::{WaitQueue, Waiting, Wakes};
+
+const QUEUED: usize = 1;
+/// So many wait that a newcomer need not spin.
+const CROWDED: usize = 2;
+const FLAGS: usize = QUEUED | CROWDED;
+const CROWD: usize = 16;
+
+/// The pauses of a thread that waits for an owner on another core. Each look takes the word's cache
+/// line from the owner, so they are long: a busy lock then serves each core in long runs.
+const SPINS: &[u32] = if MODEL { &[] } else { &[4, 32, 128, 256, 256] };
+
+/// A waiter that has been woken and has lost the lock for this long is handed it.
+const STARVATION: Duration = Duration::from_micros(500);
+
+/// Wakes that come this close together are a chain of short turns.
+const QUICK_TURN: Duration = Duration::from_micros(20);
+
+/// How many times such a chain may pass over the oldest waiter to stay on one carrier.
+const MAX_SKIPS: u32 = 512;
+
+/// A word whose high bits are the address of a lock's owner, for deadlock reports.
+pub(crate) struct OwnerWord(pub(super) ConstAtomicUsize);
+
+impl OwnerWord {
+    pub(super) const fn new() -> Self {
+        Self(ConstAtomicUsize::new(0))
+    }
+
+    #[inline(always)]
+    pub(super) fn naming(owner: &Record) -> usize {
+        ptr::from_ref(owner).expose_provenance()
+    }
+
+    pub(crate) fn owner(&self) -> Option<&'static Record> {
+        // SAFETY: rule 6 of the record.
+        unsafe { ptr::with_exposed_provenance::<Record>(self.0.load(Relaxed) & !FLAGS).as_ref() }
+    }
+}
+
+/// The lock under a [`Mutex`](super::Mutex), with no data.
+pub struct RawMutex {
+    pub(super) word: OwnerWord,
+    /// Most locks are never waited for.
+    queue: OnceLock<Box<Lock<Queue>>>,
+}
+
+#[derive(Default)]
+struct Queue {
+    waiters: WaitQueue<Request>,
+    last_wake: Instant,
+    skips: u32,
+}
+
+#[derive(Clone, Copy)]
+struct Request {
+    /// The only carrier that can run the waiter.
+    home: Option<u16>,
+    starving: bool,
+}
+
+fn home_of_caller() -> Option<u16> {
+    Carrier::with_current(|carrier| carrier?.binding_index()).map(|index| index as u16)
+}
+
+impl Queue {
+    fn flags(&self) -> usize {
+        match self.waiters.len() {
+            0 => 0,
+            1..CROWD => QUEUED,
+            _ => QUEUED | CROWDED,
+        }
+    }
+
+    /// Chooses whom to wake. Returns the word's next owner, if it is handed over.
+    fn serve(&mut self, fair: bool, wakes: &mut Wakes) -> usize {
+        let Some(&oldest) = self.waiters.front() else {
+            return 0;
+        };
+        let hand_over = fair || oldest.starving;
+        if !hand_over && oldest.home.is_some() && self.waiters.len() > 1 {
+            let (now, here) = (Instant::now(), home_of_caller());
+            let quick = now.since(std::mem::replace(&mut self.last_wake, now)) < QUICK_TURN;
+            if !quick {
+                // The oldest may have to wait for its carrier, while another has nothing to do.
+                if let Some((other, _)) = self
+                    .waiters
+                    .pop_where(|request| request.home != oldest.home)
+                {
+                    wakes.add(other);
+                }
+            } else if oldest.home != here && self.skips < MAX_SKIPS {
+                // Crossing to another carrier costs as much as dozens of such turns.
+                if let Some((neighbour, _)) = self.waiters.pop_where(|request| request.home == here)
+                {
+                    self.skips += 1;
+                    wakes.add(neighbour);
+                    return 0;
+                }
+            }
+        }
+        self.skips = 0;
+        let (waiter, _) = self.waiters.pop().expect("it has a front");
+        wakes.add(waiter);
+        if hand_over {
+            OwnerWord::naming(waiter.record())
+        } else {
+            0
+        }
+    }
+}
+
+impl RawMutex {
+    pub(super) const fn new() -> Self {
+        Self {
+            word: OwnerWord::new(),
+            queue: OnceLock::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn lock_within(&self, reason: WaitReason, limit: Limit) -> Result<(), GaveUp> {
+        let caller = checkpoint();
+        limit.check_cancelled(caller)?;
+        if self.try_lock_as(caller) {
+            return Ok(());
+        }
+        self.lock_contended(Waiting::new(caller, reason, &self.word, limit))
+    }
+
+    #[inline(always)]
+    fn try_lock_as(&self, caller: &Record) -> bool {
+        let take = |word: usize| (word & !FLAGS == 0).then_some(word | OwnerWord::naming(caller));
+        self.word.0.fetch_update(Acquire, Relaxed, take).is_ok()
+    }
+
+    /// Returns whether it got the lock.
+    #[inline(never)]
+    fn spin(&self, caller: &Record) -> bool {
+        for &pauses in SPINS {
+            let owner_is_elsewhere = |owner: &Record| {
+                !ptr::eq(owner, caller) && owner.state.load().phase() == Phase::Running
+            };
+            if self.word.0.load(Relaxed) & CROWDED != 0
+                || !self.word.owner().is_none_or(owner_is_elsewhere)
+            {
+                break;
+            }
+            spin_for(pauses);
+            if self.try_lock_as(caller) {
+                return true;
+            }
+        }
+        self.try_lock_as(caller)
+    }
+
+    #[cold]
+    fn lock_contended(&self, waiting: Waiting) -> Result<(), GaveUp> {
+        let (caller, word) = (waiting.caller, &self.word.0);
+        let (mut place, mut first_loss) = (None, None);
+        while !self.spin(caller) {
+            let lock = self.queue.get_or_init(Box::default);
+            let mut queue = lock.lock();
+            let flags = QUEUED | queue.flags();
+            // Partner: `unlock`, which must then find the queue.
+            if word
+                .fetch_update(Release, Relaxed, |word| {
+                    (word & !FLAGS != 0).then_some(word | flags)
+                })
+                .is_err()
+            {
+                continue;
+            }
+            let mut request = Request {
+                home: home_of_caller(),
+                starving: false,
+            };
+            let ticket = match place {
+                None => *place.insert(queue.waiters.push(caller, request)),
+                Some(ticket) => {
+                    let now = Instant::now();
+                    request.starving =
+                        MODEL || now.since(*first_loss.get_or_insert(now)) >= STARVATION;
+                    queue.waiters.put_back(ticket, caller, request);
+                    ticket
+                }
+            };
+            drop(queue);
+            let (queue, served) = waiting.until_served(lock, |queue| &mut queue.waiters, ticket);
+            if served.is_err() {
+                word.fetch_and(!FLAGS | queue.flags(), Relaxed);
+                return served;
+            }
+            if self
+                .word
+                .owner()
+                .is_some_and(|owner| ptr::eq(owner, caller))
+            {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn release(&self, fair: bool) {
+        let free = |word: usize| (word & QUEUED == 0).then_some(0);
+        if self.word.0.fetch_update(Release, Acquire, free).is_err() {
+            self.release_contended(fair);
+        }
+    }
+
+    #[cold]
+    fn release_contended(&self, fair: bool) {
+        let mut wakes = Wakes::new();
+        let mut queue = self.queue.get().expect("a waiter made it").lock();
+        let owner = queue.serve(fair, &mut wakes);
+        // Nobody else writes the word while we own it and hold the queue.
+        self.word.0.store(owner | queue.flags(), Release);
+    }
+}
+
+// SAFETY: the word has an owner from each successful lock, which acquires, until the unlock, which
+// releases. A lock that is handed over is ordered by the queue's own.
+unsafe impl lock_api::RawMutex for RawMutex {
+    const INIT: Self = Self::new();
+
+    type GuardMarker = lock_api::GuardNoSend;
+
+    #[inline(always)]
+    fn lock(&self) {
+        _ = self.lock_within(WaitReason::Mutex, Limit::NONE);
+    }
+
+    #[inline]
+    fn try_lock(&self) -> bool {
+        self.try_lock_as(current_record())
+    }
+
+    #[inline(always)]
+    unsafe fn unlock(&self) {
+        self.release(false);
+    }
+
+    fn is_locked(&self) -> bool {
+        self.word.owner().is_some()
+    }
+}
+
+// SAFETY: as above.
+unsafe impl lock_api::RawMutexFair for RawMutex {
+    unsafe fn unlock_fair(&self) {
+        self.release(true);
+    }
+}
+
+// SAFETY: as above.
+unsafe impl lock_api::RawMutexTimed for RawMutex {
+    type Duration = Duration;
+    type Instant = std::time::Instant;
+
+    fn try_lock_for(&self, timeout: Duration) -> bool {
+        self.lock_within(WaitReason::Mutex, Limit::NONE.within(timeout))
+            .is_ok()
+    }
+
+    fn try_lock_until(&self, deadline: std::time::Instant) -> bool {
+        self.lock_within(WaitReason::Mutex, Limit::NONE.until(deadline))
+            .is_ok()
+    }
+}

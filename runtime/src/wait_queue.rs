@@ -1,0 +1,333 @@
+//! The one mechanism under every lock, channel and socket.
+//!
+//! An object keeps its state and its [`WaitQueue`]s under one short [`Lock`]. A thread that cannot
+//! go on joins a queue under that lock, lets go, and waits. A waker takes it out of the queue under
+//! the lock, and wakes it afterwards. **Being out of the queue is the message**; the wake is only a
+//! hint to look. So a timeout or a cancellation that races with a wake is settled by the lock: the
+//! waiter either finds its entry and withdraws it, or finds it gone and has been served.
+//!
+//! Entries are values in the queue, not nodes on the waiter's stack, which `compact_stacks` may
+//! move. They hold no reference to the thread either. Records are never freed, so a wake that comes
+//! after its waiter has left is at worst a spurious one for the record's next thread.
+
+use std::collections::VecDeque;
+use std::ptr;
+
+use crate::facade::{Guard, Lock};
+use crate::scheduler::Urgency;
+use crate::thread::record::Record;
+use crate::thread::state::{Token, WaitReason};
+use crate::thread::{GaveUp, Limit, wait_within, wake};
+
+/// An entry this near the front is shifted out. One further back is left as a gap.
+const NEAR_FRONT: usize = 128;
+
+/// An empty queue keeps room for this many.
+const KEPT_CAPACITY: usize = 1024;
+
+/// A place in one queue. Places are never used twice, and rise from front to back.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Ticket(u64);
+
+/// A thread that has been taken out of a queue, or is to be nudged in it.
+#[derive(Clone, Copy)]
+#[must_use]
+pub(crate) struct Waiter(&'static Record);
+
+impl Waiter {
+    pub(crate) fn record(self) -> &'static Record {
+        self.0
+    }
+
+    #[inline]
+    pub(crate) fn wake(self, urgency: Urgency) {
+        wake(self.0, Token::Signal, urgency);
+    }
+}
+
+/// Waiting threads, oldest first, each with some `Data`. Neither end is ever a gap.
+pub(crate) struct WaitQueue<Data = ()> {
+    entries: VecDeque<(Ticket, Option<(Waiter, Data)>)>,
+    next: u64,
+    gaps: usize,
+}
+
+impl<Data> WaitQueue<Data> {
+    pub(crate) const fn new() -> Self {
+        Self {
+            entries: VecDeque::new(),
+            next: 0,
+            gaps: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len() - self.gaps
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Waiter, &Data)> {
+        self.entries
+            .iter()
+            .flat_map(|(_, entry)| entry)
+            .map(|(waiter, data)| (*waiter, data))
+    }
+
+    pub(crate) fn front(&self) -> Option<&Data> {
+        self.iter().next().map(|(_, data)| data)
+    }
+
+    #[inline]
+    pub(crate) fn push(&mut self, thread: &'static Record, data: Data) -> Ticket {
+        let ticket = Ticket(self.next);
+        self.next += 1;
+        self.entries
+            .push_back((ticket, Some((Waiter(thread), data))));
+        ticket
+    }
+
+    /// Gives a thread that was taken out from near the front its old place again.
+    pub(crate) fn put_back(&mut self, ticket: Ticket, thread: &'static Record, data: Data) {
+        let index = self
+            .entries
+            .iter()
+            .take_while(|(other, _)| *other < ticket)
+            .count();
+        self.entries
+            .insert(index, (ticket, Some((Waiter(thread), data))));
+    }
+
+    #[inline]
+    pub(crate) fn pop(&mut self) -> Option<(Waiter, Data)> {
+        let (_, entry) = self.entries.pop_front()?;
+        self.tidy();
+        entry
+    }
+
+    /// Takes out the oldest thread near the front whose data is `wanted`.
+    pub(crate) fn pop_where(&mut self, wanted: impl Fn(&Data) -> bool) -> Option<(Waiter, Data)> {
+        let mut near = self.entries.iter().take(NEAR_FRONT);
+        let index =
+            near.position(|(_, entry)| entry.as_ref().is_some_and(|(_, data)| wanted(data)))?;
+        self.take(index)
+    }
+
+    /// Withdraws an entry. `None` if it has been taken out.
+    pub(crate) fn remove(&mut self, ticket: Ticket) -> Option<Data> {
+        self.take(self.find(ticket)?).map(|(_, data)| data)
+    }
+
+    #[inline]
+    fn find(&self, ticket: Ticket) -> Option<usize> {
+        if ticket < self.entries.front()?.0 {
+            return None;
+        }
+        let index = self
+            .entries
+            .binary_search_by_key(&ticket, |(ticket, _)| *ticket)
+            .ok()?;
+        self.entries[index].1.is_some().then_some(index)
+    }
+
+    fn take(&mut self, index: usize) -> Option<(Waiter, Data)> {
+        let entry = if index < NEAR_FRONT {
+            self.entries.remove(index)?.1
+        } else {
+            self.gaps += 1;
+            self.entries[index].1.take()
+        };
+        self.tidy();
+        entry
+    }
+
+    #[inline(always)]
+    fn tidy(&mut self) {
+        if self.gaps > 0 || (self.is_empty() && self.entries.capacity() > KEPT_CAPACITY) {
+            self.close_gaps();
+        }
+    }
+
+    #[cold]
+    fn close_gaps(&mut self) {
+        let is_gap = |(_, entry): &mut (Ticket, Option<_>)| entry.is_none();
+        while self
+            .entries
+            .pop_front_if(is_gap)
+            .or_else(|| self.entries.pop_back_if(is_gap))
+            .is_some()
+        {
+            self.gaps -= 1;
+        }
+        if self.gaps > self.entries.len() / 2 {
+            self.entries.retain(|(_, entry)| entry.is_some());
+            self.gaps = 0;
+        }
+        if self.is_empty() {
+            self.entries.shrink_to(KEPT_CAPACITY);
+        }
+    }
+}
+
+impl<Data> Default for WaitQueue<Data> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// Threads to wake when this is dropped. Declared before a guard, it wakes them after the unlock.
+pub(crate) struct Wakes {
+    first: Option<Waiter>,
+    rest: Vec<Waiter>,
+}
+
+impl Wakes {
+    #[inline(always)]
+    pub(crate) fn new() -> Self {
+        Self {
+            first: None,
+            rest: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn add(&mut self, waiter: Waiter) {
+        match self.first {
+            None => self.first = Some(waiter),
+            Some(_) => self.rest.push(waiter),
+        }
+    }
+
+    /// Serves every thread in `queue`, and returns how many there were.
+    pub(crate) fn add_all(&mut self, queue: &mut WaitQueue) -> usize {
+        std::iter::from_fn(|| queue.pop())
+            .map(|(waiter, ())| self.add(waiter))
+            .count()
+    }
+
+    /// Wakes them behind the threads that are ready already.
+    pub(crate) fn wake_last(mut self) {
+        self.first
+            .take()
+            .into_iter()
+            .chain(self.rest.drain(..))
+            .for_each(|waiter| waiter.wake(Urgency::Last));
+    }
+}
+
+impl Drop for Wakes {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if let Some(first) = self.first {
+            first.wake(Urgency::Next);
+            self.rest
+                .iter()
+                .for_each(|waiter| waiter.wake(Urgency::Last));
+        }
+    }
+}
+
+/// Why a thread withdrew from a queue.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Withdrawal {
+    GaveUp(GaveUp),
+    /// What it waited for can no longer happen.
+    Closed,
+}
+
+/// A thread that is about to wait, and on what terms.
+#[derive(Clone, Copy)]
+pub(crate) struct Waiting {
+    pub(crate) caller: &'static Record,
+    reason: WaitReason,
+    subject: usize,
+    limit: Limit,
+}
+
+impl Waiting {
+    /// `subject` is what [`Blocker`](crate::inspect::Blocker) expects for `reason`.
+    #[inline(always)]
+    pub(crate) fn new<Subject>(
+        caller: &'static Record,
+        reason: WaitReason,
+        subject: &Subject,
+        limit: Limit,
+    ) -> Self {
+        Self {
+            caller,
+            reason,
+            subject: ptr::from_ref(subject).expose_provenance(),
+            limit,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn check_cancelled(&self) -> Result<(), GaveUp> {
+        self.limit.check_cancelled(self.caller)
+    }
+
+    /// Waits for a wake. It may return early.
+    #[inline(always)]
+    pub(crate) fn wait(&self) -> Result<(), GaveUp> {
+        wait_within(self.caller, self.reason, self.subject, self.limit)
+    }
+
+    /// Joins `queue` and waits to be served. Returns with the lock held again.
+    #[inline(always)]
+    pub(crate) fn queue_in<'a, State, Data>(
+        &self,
+        lock: &'a Lock<State>,
+        mut guard: Guard<'a, State>,
+        queue: impl Fn(&mut State) -> &mut WaitQueue<Data>,
+        data: Data,
+    ) -> (Guard<'a, State>, Result<(), GaveUp>) {
+        let ticket = queue(&mut guard).push(self.caller, data);
+        drop(guard);
+        self.until_served(lock, queue, ticket)
+    }
+
+    /// Waits for the entry with `ticket` to be served. Returns with the lock held.
+    #[inline(always)]
+    pub(crate) fn until_served<'a, State, Data>(
+        &self,
+        lock: &'a Lock<State>,
+        queue: impl Fn(&mut State) -> &mut WaitQueue<Data>,
+        ticket: Ticket,
+    ) -> (Guard<'a, State>, Result<(), GaveUp>) {
+        let (guard, outcome) = self.until_served_or_closed(lock, queue, ticket, |_| false);
+        let outcome = outcome.map_err(|(cause, _)| match cause {
+            Withdrawal::GaveUp(cause) => cause,
+            Withdrawal::Closed => unreachable!("it never closes"),
+        });
+        (guard, outcome)
+    }
+
+    /// As [`until_served`](Self::until_served), but it also withdraws once the object `is_closed`,
+    /// and gives the data back.
+    #[inline(always)]
+    pub(crate) fn until_served_or_closed<'a, State, Data>(
+        &self,
+        lock: &'a Lock<State>,
+        queue: impl Fn(&mut State) -> &mut WaitQueue<Data>,
+        ticket: Ticket,
+        is_closed: impl Fn(&State) -> bool,
+    ) -> (Guard<'a, State>, Result<(), (Withdrawal, Data)>) {
+        loop {
+            let woken = self.wait();
+            let mut guard = lock.lock();
+            if queue(&mut guard).find(ticket).is_none() {
+                return (guard, Ok(()));
+            }
+            let cause = match woken {
+                _ if is_closed(&guard) => Withdrawal::Closed,
+                Err(cause) => Withdrawal::GaveUp(cause),
+                Ok(()) => continue,
+            };
+            let data = queue(&mut guard).remove(ticket).expect("it was just found");
+            return (guard, Err((cause, data)));
+        }
+    }
+}
