@@ -1,15 +1,19 @@
 //! Tests of the runtime through the public API. Most run once in each mode.
 
+mod bridges;
 mod compact;
 mod events;
 mod fairness;
 mod inspection;
+mod locals;
 mod migration;
+mod scopes;
 mod shutdown;
 mod stacks;
 mod suspension;
 mod threads;
 mod waiting;
+mod watchdog;
 
 use std::hint::black_box;
 use std::sync::Arc;

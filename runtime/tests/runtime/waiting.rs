@@ -120,13 +120,15 @@ fn a_token_goes_round_a_ring_of_virtual_and_os_threads() {
 }
 
 #[test]
-fn idle_carriers_stop_waking() {
-    fn switches_of_carriers() -> Vec<String> {
+fn an_idle_runtime_stops_waking() {
+    fn context_switches() -> Vec<String> {
         let tasks = std::fs::read_dir("/proc/self/task").unwrap();
         let statuses =
             tasks.map(|task| std::fs::read_to_string(task.unwrap().path().join("status")).unwrap());
-        let carriers =
-            statuses.filter(|status| status.contains("carrier-") && status.contains("sleeping"));
+        let carriers = statuses.filter(|status| {
+            (status.contains("carrier-") || status.contains("pirn-watchdog"))
+                && status.contains("sleeping")
+        });
         carriers
             .map(|status| {
                 status
@@ -147,12 +149,78 @@ fn idle_carriers_stop_waking() {
             });
             wait_until_waiting(&runtime.inspector(), far_timer.thread());
             crate::eventually(|| {
-                let before = switches_of_carriers();
+                let before = context_switches();
                 std::thread::sleep(Duration::from_millis(50));
-                before.len() == 3 && before == switches_of_carriers()
+                before.len() == 4 && before == context_switches()
             });
             stop.raise();
         });
     })
     .assert_success();
+}
+
+#[test]
+fn a_timer_that_is_left_over_disturbs_no_later_wait() {
+    in_each_mode(1, |runtime, _| {
+        let later = runtime.spawn(|| {
+            for later_timeout in [Duration::from_millis(20), Duration::from_micros(200)] {
+                let me = pirn::current();
+                pirn::spawn(move || me.unpark());
+                pirn::park_timeout(Duration::from_millis(5));
+                let start = Instant::now();
+                pirn::sleep(later_timeout);
+                assert!(start.elapsed() >= later_timeout);
+            }
+        });
+        later.join().unwrap();
+        let (inspector, woken) = (runtime.inspector(), Flag::default());
+        let raised = woken.clone();
+        let untimed = runtime.spawn(move || {
+            let me = pirn::current();
+            pirn::spawn(move || me.unpark());
+            pirn::park_timeout(Duration::from_millis(50));
+            pirn::park();
+            raised.raise();
+        });
+        let parked = pirn::inspect::State::Waiting {
+            reason: pirn::inspect::WaitReason::Park,
+            timed: false,
+        };
+        crate::eventually(|| inspector.status(untimed.thread()).state == parked);
+        std::thread::sleep(Duration::from_millis(60));
+        assert!(!woken.is_raised());
+    });
+}
+
+#[test]
+fn counters_follow_threads_parks_and_stack_memory() {
+    in_each_mode(1, |runtime, mode| {
+        let threads: Vec<_> = (0..200)
+            .map(|_| runtime.spawn(crate::park_until_cancelled))
+            .collect();
+        crate::eventually(|| {
+            runtime
+                .stats()
+                .carriers
+                .iter()
+                .map(|carrier| carrier.parks)
+                .sum::<u64>()
+                >= 200
+        });
+        let stats = runtime.stats();
+        assert_eq!(
+            (stats.threads, stats.saved_frame_bytes > 0),
+            (200, mode.run_stacks.is_some())
+        );
+        assert!(stats.stacks_in_use >= mode.run_stacks.unwrap_or(200));
+        assert!(stats.stack_bytes_mapped >= stats.stacks_in_use * 32 * 1024);
+        threads.iter().for_each(pirn::JoinHandle::cancel);
+        threads
+            .into_iter()
+            .for_each(|thread| thread.join().unwrap());
+        assert_eq!(
+            (runtime.stats().threads, runtime.stats().saved_frame_bytes),
+            (0, 0)
+        );
+    });
 }
