@@ -37,7 +37,11 @@ fn run() -> Result<()> {
         ["demo"] => cmd!(sh, "cargo run --release -p pirn-jvmti --example demo").run()?,
         ["test", stages @ ..] => test::run(&sh, stages)?,
         ["soak", args @ ..] => {
-            cmd!(sh, "cargo run --release -p pirn-examples --bin soak -- {args...}").run()?;
+            cmd!(
+                sh,
+                "cargo run --release -p pirn-examples --bin soak -- {args...}"
+            )
+            .run()?;
         }
         ["bench", args @ ..] => bench::run(&sh, args)?,
         [] | ["help" | "--help" | "-h"] => println!("{USAGE}"),

@@ -80,7 +80,11 @@ impl Connection {
                     if self.input.is_empty() || self.output.len() >= BATCH_BYTES {
                         self.send()?;
                     }
-                    return Ok(if keep_alive { Then::KeepAlive } else { Then::Close });
+                    return Ok(if keep_alive {
+                        Then::KeepAlive
+                    } else {
+                        Then::Close
+                    });
                 }
                 Ok(Parsed::Partial { expects_continue }) => {
                     if expects_continue {

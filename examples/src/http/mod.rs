@@ -55,7 +55,9 @@ pub fn serve(
         for stream in listener.incoming() {
             match stream {
                 // A connection that fails is the client's concern alone.
-                Ok(stream) => _ = scope.spawn(move || Connection::new(stream, limits).serve(handler)),
+                Ok(stream) => {
+                    _ = scope.spawn(move || Connection::new(stream, limits).serve(handler))
+                }
                 Err(error) if Cancelled::is(&error) => break,
                 Err(error) if error.kind() == ErrorKind::ConnectionAborted => {}
                 Err(error) => {

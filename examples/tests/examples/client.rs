@@ -27,7 +27,10 @@ impl Client {
         let headers: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
         let mut lengths = (headers.iter()).filter_map(|it| it.strip_prefix("Content-Length: "));
         let status = status_line.strip_prefix("HTTP/1.1 ").unwrap()[..3].parse();
-        (status.unwrap(), lengths.next().unwrap_or("0").parse().unwrap())
+        (
+            status.unwrap(),
+            lengths.next().unwrap_or("0").parse().unwrap(),
+        )
     }
 
     /// The body of the next response, which must have `status`.

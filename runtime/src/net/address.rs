@@ -97,7 +97,7 @@ where
         return resolve();
     }
     // The resolver cannot be interrupted, so a thread that the caller can leave behind waits for it.
-    let resolver = Builder::new()
+    let mut resolver = Builder::new()
         .name("name look-up")
         .private_stack(true)
         .spawn(|| crate::blocking(resolve))?;

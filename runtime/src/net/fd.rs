@@ -4,14 +4,13 @@
 //! sees the caller's buffer only while the caller is mounted, as `compact_stacks` demands.
 
 use std::fmt;
-use std::ops::{Deref, Range};
-use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
+use std::ops::{Deref, Range};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, RawFd};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
-
 
 use super::sys::{self, Kind, LARGE_TRANSFER, MAX_BUFFERS, isolated};
 use crate::reactor::{Direction, Registration};

@@ -50,8 +50,8 @@ impl<T: AsFd> Socket<T> {
 
     pub(super) fn into_std(self: Arc<Self>) -> io::Result<T> {
         let message = "the socket has clones, which would block their carriers if it blocked";
-        let socket =
-            Arc::into_inner(self).ok_or_else(|| io::Error::new(ErrorKind::ResourceBusy, message))?;
+        let socket = Arc::into_inner(self)
+            .ok_or_else(|| io::Error::new(ErrorKind::ResourceBusy, message))?;
         // socket2 would round less than a microsecond down to no timeout at all.
         let rounded = |timeout: Option<Duration>| Some(timeout?.max(Duration::from_micros(1)));
         socket.raw(|raw| raw.set_read_timeout(rounded(socket.fd.read_timeout())))?;

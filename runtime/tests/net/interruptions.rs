@@ -182,7 +182,9 @@ fn endless_waits() -> Vec<(&'static str, Wait)> {
     let unix_connect = on(full, |it| {
         until_it_fails(|| UnixStream::connect_addr(&it.local_addr()?))
     });
-    let send = on(datagram_pair(), |it| until_it_fails(|| it.0.send(&[0; 999])));
+    let send = on(datagram_pair(), |it| {
+        until_it_fails(|| it.0.send(&[0; 999]))
+    });
     let send_to = on(deaf_datagram_socket(), |it| {
         until_it_fails(|| UnixDatagram::unbound()?.send_to_addr(&[0], &it.1))
     });

@@ -128,7 +128,7 @@ fn blocked<T: Send + 'static>(
 
 /// Joins `thread`, and fails rather than hang.
 #[track_caller]
-fn finish<T>(thread: JoinHandle<T>) -> T {
+fn finish<T>(mut thread: JoinHandle<T>) -> T {
     assert!(thread.wait_for(PATIENCE), "the thread never finished");
     thread.join().unwrap()
 }

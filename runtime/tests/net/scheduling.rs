@@ -45,7 +45,11 @@ fn sockets_fire_while_another_carrier_spins() {
         writer.write_all(&[0]).unwrap();
         spinning.spin_until_raised();
 
-        let (reader, mut writer) = if same_socket { (reader, writer) } else { tcp_pair() };
+        let (reader, mut writer) = if same_socket {
+            (reader, writer)
+        } else {
+            tcp_pair()
+        };
         let reader = blocked(&runtime, move || read_byte(reader).map(|_| served.raise()));
         writer.write_all(&[0]).unwrap();
         finish(reader).unwrap();

@@ -78,7 +78,10 @@ fn main() -> Result<()> {
     let arguments = Arguments::parse();
     let duration = Duration::from_secs(arguments.seconds.into());
     let Some(mode) = arguments.mode else {
-        println!("soaking each mode for {duration:?}, seed {}", arguments.seed);
+        println!(
+            "soaking each mode for {duration:?}, seed {}",
+            arguments.seed
+        );
         return soak_every_mode(Instant::now() + duration + GRACE);
     };
     chaos::exit_on_unplanned_panics();

@@ -57,7 +57,11 @@ pub(crate) fn soak(
         let (site, dice) = (Arc::clone(&site), dice.fork());
         let builder = Builder::new().name(SCENARIOS[scenario].0);
         let body = move || work(&site, scenario, dice);
-        workers.push(builder.private_stack(true).spawn_on(&runtime.handle(), body)?);
+        workers.push(
+            builder
+                .private_stack(true)
+                .spawn_on(&runtime.handle(), body)?,
+        );
     }
 
     let patience = match fault {
@@ -115,7 +119,10 @@ fn check_dump(runtime: &Runtime, workers: usize, dice: &mut Dice) -> Result<()> 
     };
     let named = (dump.threads().iter()).filter(|it| it.thread.name().is_some());
     ensure!(named.count() == workers, "a dump misses a worker\n{text}");
-    ensure!(dump.deadlocks().is_empty(), "a dump sees a deadlock\n{text}");
+    ensure!(
+        dump.deadlocks().is_empty(),
+        "a dump sees a deadlock\n{text}"
+    );
     Ok(())
 }
 
@@ -128,7 +135,10 @@ impl Report {
         let (heap, resident) = (growth(|it| it.heap), growth(|it| it.resident));
         let descriptors = growth(|it| it.descriptors);
         ensure!(heap <= HEAP_SLACK, "the heap grew by {heap} bytes");
-        ensure!(resident <= RESIDENT_SLACK, "memory grew by {resident} bytes");
+        ensure!(
+            resident <= RESIDENT_SLACK,
+            "memory grew by {resident} bytes"
+        );
         ensure!(descriptors <= 0, "descriptors grew by {descriptors}");
         ensure!(!self.rounds.contains(&0), "a scenario never ran");
         Ok(())
@@ -151,7 +161,8 @@ impl fmt::Display for Report {
         writeln!(formatter, "  at rest, from the end of the warm-up on:")?;
         let mut row = |label: &str, of: fn(&Usage) -> isize| {
             write!(formatter, "    {label:<13}")?;
-            (self.checkpoints.iter()).try_for_each(|usage| write!(formatter, "{:>7}", of(usage)))?;
+            (self.checkpoints.iter())
+                .try_for_each(|usage| write!(formatter, "{:>7}", of(usage)))?;
             writeln!(formatter)
         };
         row("heap, KiB", |usage| usage.heap / 1024)?;

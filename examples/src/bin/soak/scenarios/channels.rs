@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use pirn::channel::{
-    self, Receiver, RecvTimeoutError, Sender, TryRecvError, select,
-};
+use pirn::channel::{self, Receiver, RecvTimeoutError, Sender, TryRecvError, select};
 
 use crate::chaos::{Crew, Dice};
 use crate::ledger::{Ledger, Message};

@@ -47,7 +47,8 @@ impl Guarded {
                 dice.maybe_panic();
             }
             1 => {
-                let mut twins = acquire!(dice, self.twins, write, try_write_for, write_cancellable)?;
+                let mut twins =
+                    acquire!(dice, self.twins, write, try_write_for, write_cancellable)?;
                 twins[0] += 1;
                 dice.dawdle();
                 twins[1] = twins[0];

@@ -52,7 +52,11 @@ fn branch(dice: &mut Dice, depth: u32) {
         });
     }));
     survived(outcome);
-    assert_eq!(finished.into_inner(), CHILDREN, "a child outlived its scope");
+    assert_eq!(
+        finished.into_inner(),
+        CHILDREN,
+        "a child outlived its scope"
+    );
 }
 
 pub(super) fn timers(dice: &mut Dice) {
