@@ -129,7 +129,7 @@ fn drops_a_client_that_stalls() {
 
 #[test]
 fn a_shutdown_closes_idle_connections_and_finishes_requests() {
-    let server = Server::start(Limits::default());
+    let mut server = Server::start(Limits::default());
     let (mut idle, mut busy) = (server.client(), server.client());
     idle.send(&get("/")).expect(200);
     busy.send("PUT / HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 4\r\n\r\n");

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use pirn::net::{SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
 use pirn_test_support::runtime::in_each_mode;
 
-use crate::{ANY_PORT, everywhere, finish, kind, tcp_pair};
+use crate::{ANY_PORT, closed_port, everywhere, finish, kind};
 
 fn resolve(addresses: impl ToSocketAddrs) -> Vec<SocketAddr> {
     addresses.to_socket_addrs().unwrap().collect()
@@ -44,8 +44,8 @@ fn only_a_name_leaves_the_carrier() {
 #[test]
 fn connect_tries_each_address() {
     let listener = TcpListener::bind(ANY_PORT).unwrap();
-    let (not_listening, _peer) = tcp_pair();
-    let addresses = [not_listening.local_addr(), listener.local_addr()].map(Result::unwrap);
+    let (_kept, closed) = closed_port();
+    let addresses = [closed, listener.local_addr().unwrap()];
     let stream = TcpStream::connect(&addresses[..]).unwrap();
     assert_eq!(stream.peer_addr().unwrap(), addresses[1]);
     let none = TcpStream::connect(&addresses[..0]);

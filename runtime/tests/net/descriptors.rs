@@ -11,7 +11,7 @@ use pirn_test_support::runtime::{eventually, in_each_mode};
 use socket2::SockRef;
 
 use crate::{
-    ANY_PORT, SHORT, Stream, blocked, everywhere, finish, kind, pattern, read_byte, tcp_pair,
+    ANY_PORT, SHORT, Stream, blocked, closed_port, everywhere, finish, kind, pattern, read_byte, tcp_pair,
 };
 
 fn is_nonblocking(fd: &impl AsFd) -> bool {
@@ -131,7 +131,7 @@ fn sockets_and_runtimes_leave_no_descriptor_behind() {
                 let reader = blocked(runtime, move || read_byte(reader));
                 writer.write_all(&[0]).unwrap();
                 finish(reader).unwrap();
-                TcpStream::connect(writer.local_addr().unwrap()).unwrap_err();
+                TcpStream::connect(closed_port().1).unwrap_err();
             }
         });
     };

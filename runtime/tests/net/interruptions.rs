@@ -1,6 +1,6 @@
 //! Ending a wait early: by a shutdown, a timeout or a cancellation.
 
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind};
 use std::time::{Duration, Instant};
 
 use pirn::net::{

@@ -15,9 +15,10 @@ use std::os::unix::net::SocketAddr as UnixAddr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use pirn::net::{Shutdown, TcpListener, TcpStream, UdpSocket, UnixStream};
+use pirn::net::{Shutdown, SocketAddr, TcpListener, TcpStream, UdpSocket, UnixStream};
 use pirn::{JoinHandle, Runtime};
 use pirn_test_support::runtime::{PATIENCE, in_each_mode, wait_until_waiting};
+use socket2::{Domain, Socket, Type};
 
 const ANY_PORT: &str = "127.0.0.1:0";
 
@@ -96,6 +97,15 @@ fn tcp_pair() -> (TcpStream, TcpStream) {
     client.set_nodelay(true).unwrap();
     server.set_nodelay(true).unwrap();
     (client, server)
+}
+
+/// An address where nothing listens, for as long as the socket is kept.
+fn closed_port() -> (Socket, SocketAddr) {
+    let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+    let any_port: SocketAddr = ANY_PORT.parse().unwrap();
+    socket.bind(&any_port.into()).unwrap();
+    let address = socket.local_addr().unwrap().as_socket().unwrap();
+    (socket, address)
 }
 
 fn udp_pair() -> (UdpSocket, UdpSocket) {

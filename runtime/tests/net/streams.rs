@@ -1,6 +1,6 @@
 //! Moving bytes over TCP and Unix streams.
 
-use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Read, Write};
+use std::io::{self, ErrorKind, IoSlice, IoSliceMut, Write};
 use std::time::Duration;
 use std::{env, fs, thread};
 
@@ -9,7 +9,7 @@ use pirn::net::{Shutdown, TcpListener, TcpStream, UnixListener, UnixStream};
 use socket2::SockRef;
 
 use crate::{
-    ANY_PORT, Stream, blocked, everywhere, finish, for_each_stream, kind, pattern, read_byte,
+    ANY_PORT, Stream, blocked, closed_port, everywhere, finish, for_each_stream, kind, pattern, read_byte,
     tcp_pair, unique_name, unix_address,
 };
 
@@ -169,9 +169,7 @@ fn a_listener_holds_more_connections_than_stds_backlog() {
 #[test]
 fn a_refused_connection_says_so() {
     everywhere(|runtime| {
-        // Its port is taken, but nothing listens there.
-        let (bound, _peer) = tcp_pair();
-        let address = bound.local_addr().unwrap();
+        let (_kept, address) = closed_port();
         let outcome = finish(runtime.spawn(move || TcpStream::connect(address)));
         assert_eq!(kind(outcome), ErrorKind::ConnectionRefused);
     });

@@ -87,7 +87,7 @@ pub(crate) fn soak(
     }
 
     site.closing.store(true, Relaxed);
-    if !workers.iter().all(|worker| worker.wait_for(patience)) {
+    if !workers.iter_mut().all(|worker| worker.wait_for(patience)) {
         bail!(hang(&runtime));
     }
     runtime.shutdown(patience)?;
