@@ -17,9 +17,9 @@
 //! One sleeper therefore *watches*: it only naps, and while it does, reserved work wakes nobody.
 
 use super::{Shared, Signal};
-use crate::facade::Mutex;
 use crate::facade::atomic::Ordering::{Relaxed, SeqCst};
 use crate::facade::atomic::{AtomicU64, fence};
+use crate::facade::{MODEL, Mutex};
 
 const SEARCHING: u64 = 1;
 const SLEEPING: u64 = 1 << 16;
@@ -106,6 +106,14 @@ impl Idle {
 
     pub(super) fn has_watcher(&self) -> bool {
         self.counts().of(WATCHING) > 0
+    }
+
+    /// Whether a carrier seems to be searching or watching, which spares a busy pair the fence of
+    /// `announce`. The answer may be stale, but only for a carrier that is just giving up its watch,
+    /// and then the watchdog announces the work within a time slice. The models have no watchdog.
+    #[inline(always)]
+    pub(super) fn is_keeping_watch(&self) -> bool {
+        !MODEL && !self.counts().nobody_will_see(Backlog::Reserved)
     }
 
     /// Turns a sleeper into a searcher, unless its waker has done so.

@@ -6,6 +6,7 @@
 //! | `chores`    | what a busy carrier does now and then |
 //! | `mount`     | the inner loop: mount, switch, unmount |
 //! | `queue`     | the order in which a carrier runs what it has |
+//! | `loot`      | the part of that which others may steal |
 //! | `post`      | what other threads see of a carrier, and how they reach it |
 //! | `search`    | taking work from other carriers, and going to sleep |
 //! | `idle`      | waking a sleeping carrier |
@@ -21,6 +22,7 @@
 mod carrier;
 mod chores;
 mod idle;
+mod loot;
 mod mount;
 mod placement;
 mod post;

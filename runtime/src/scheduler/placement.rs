@@ -87,6 +87,8 @@ pub(super) struct Placement {
     candidate: Cell<usize>,
     /// How many threads may start before the next comparison. Each reads a peer's cache line.
     free_starts: Cell<usize>,
+    /// `settled` at the last comparison.
+    last_compared: Cell<usize>,
     has_offers: Cell<bool>,
 }
 
@@ -117,6 +119,7 @@ impl Carrier {
         let peer = self.next_peer(&self.placement.candidate, carriers);
         let post = &self.shared().posts[peer];
         let (load, peer_load) = (self.placement.settled.get(), post.offers.load());
+        let is_growing = self.placement.last_compared.replace(load) < load;
         // A child that comes alone may well be joined at once, and is quicker beside its parent.
         let limit = peer_load + peer_load / TOLERANCE + usize::from(self.spawned_alone());
         if load <= limit || self.is_known_held_up(peer) {
@@ -125,7 +128,14 @@ impl Carrier {
                 .free_starts
                 .set((load / (4 * TOLERANCE)).min(MAX_OFFER));
         }
-        let count = ((load - peer_load) / 2).clamp(1, MAX_OFFER);
+        // If new threads are settling, those behind them will too. Offering them in long runs keeps
+        // together the ones that were spawned together, which are the likeliest to work together.
+        let expected = if is_growing {
+            self.queue.fresh.len()
+        } else {
+            0
+        };
+        let count = ((load - peer_load + expected) / 2).clamp(1, MAX_OFFER);
         let threads: Vec<_> = std::iter::from_fn(|| self.pop_newest_fresh())
             .take(count)
             .collect();

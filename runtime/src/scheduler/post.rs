@@ -7,8 +7,9 @@ use std::{io, iter};
 use crossbeam_utils::CachePadded;
 
 use super::Runnable;
+use super::loot::Loot;
 use super::placement::Offers;
-use super::queue::{Loot, RunQueue};
+use super::queue::RunQueue;
 use super::run_stack::RunStack;
 use super::timers::Timers;
 use crate::config::Config;

@@ -13,50 +13,30 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::ptr;
-
-use crossbeam_utils::CachePadded;
 
 use super::idle::Backlog;
+use super::loot::Loot;
 use super::post::count;
 use super::{Carrier, Runnable, Urgency};
-use crate::facade::atomic::AtomicPtr;
-use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::facade::{Stealer, Worker, settle};
-use crate::thread::record::Record;
+use crate::facade::Worker;
 
 /// How many threads in a row may run from `next` while others wait.
 const MAX_STREAK: u32 = 16;
 
-/// The most threads that one steal takes. It never takes more than half.
-const STEAL_BATCH: usize = 256;
-
 pub(crate) struct RunQueue {
     next: Cell<Option<Runnable>>,
     bound: RefCell<VecDeque<Runnable>>,
-    movable: Worker<Runnable>,
-    fresh: Worker<Runnable>,
+    pub(super) movable: Worker<Runnable>,
+    pub(super) fresh: Worker<Runnable>,
     streak: Cell<u32>,
     turn: Cell<u32>,
     alone: Cell<bool>,
 }
 
-/// The parts of a [`RunQueue`] that other carriers can reach.
-pub(super) struct Loot {
-    /// `next`, when it is movable. Only the owner fills it.
-    next: CachePadded<AtomicPtr<Record>>,
-    movable: Stealer<Runnable>,
-    fresh: Stealer<Runnable>,
-}
-
 impl RunQueue {
     pub(super) fn new() -> (Self, Loot) {
         let (movable, fresh) = (Worker::new_fifo(), Worker::new_lifo());
-        let loot = Loot {
-            next: CachePadded::default(),
-            movable: movable.stealer(),
-            fresh: fresh.stealer(),
-        };
+        let loot = Loot::new(movable.stealer(), fresh.stealer());
         let queue = Self {
             next: Cell::new(None),
             bound: RefCell::default(),
@@ -67,37 +47,6 @@ impl RunQueue {
             alone: Cell::new(false),
         };
         (queue, loot)
-    }
-}
-
-impl Loot {
-    pub(super) fn backlog(&self) -> Backlog {
-        let fresh = self.fresh.len();
-        if fresh > 1 || !self.movable.is_empty() {
-            Backlog::Stealable
-        } else if fresh == 1 || self.has_next() {
-            Backlog::Reserved
-        } else {
-            Backlog::None
-        }
-    }
-
-    #[inline(always)]
-    fn has_next(&self) -> bool {
-        !self.next.load(Relaxed).is_null()
-    }
-
-    #[inline(always)]
-    fn take_next(&self) -> Option<Runnable> {
-        if !self.has_next() {
-            return None;
-        }
-        // SAFETY: the slot holds null or a `Runnable`, and the swap makes that ours.
-        unsafe {
-            Some(Runnable::new(
-                self.next.swap(ptr::null_mut(), Acquire).as_ref()?,
-            ))
-        }
     }
 }
 
@@ -119,16 +68,11 @@ impl Carrier {
                 self.expect_mail();
             }
             (_, Urgency::Last) => self.push_back(thread),
-            (None, Urgency::Next) => {
-                let loot = &self.post().loot;
-                let displaced = loot.take_next();
-                loot.next
-                    .store(ptr::from_ref(thread.record()).cast_mut(), Release);
-                match displaced {
-                    Some(displaced) => self.push_back(displaced),
-                    None => self.announce(Backlog::Reserved),
-                }
-            }
+            (None, Urgency::Next) => match self.post().loot.replace_next(thread) {
+                Some(displaced) => self.push_back(displaced),
+                None if self.shared().idle.is_keeping_watch() => {}
+                None => self.announce(Backlog::Reserved),
+            },
             (Some(_), Urgency::Next) | (_, Urgency::Now) => {
                 if let Some(displaced) = self.queue.next.replace(Some(thread)) {
                     self.push_back(displaced);
@@ -306,7 +250,7 @@ impl Carrier {
     /// Moves the oldest fresh thread to where it will run next of its kind.
     pub(super) fn promote_oldest_fresh(&self) {
         if self.queue.fresh.len() > 1
-            && let Some(oldest) = settle(|| self.post().loot.fresh.steal())
+            && let Some(oldest) = self.post().loot.take_oldest_fresh()
         {
             self.push_fresh(oldest);
         }
@@ -333,43 +277,4 @@ impl Carrier {
         }
         self.announce(Backlog::Stealable);
     }
-}
-
-/// Stealing.
-impl Carrier {
-    /// Takes some of `victim`'s threads. `held_up` allows the ones that it has reserved.
-    pub(super) fn steal(&self, victim: &Loot, held_up: bool) -> bool {
-        let spare = if held_up { 0 } else { 1 };
-        let stole = (victim.fresh.len() > spare && batch(&victim.fresh, &self.queue.fresh))
-            || (self.migrate && batch(&victim.movable, &self.queue.movable))
-            || (held_up
-                && victim
-                    .take_next()
-                    .map(|thread| self.run_next(thread))
-                    .is_some());
-        if stole {
-            count(&self.post().activity.steals);
-        }
-        stole
-    }
-
-    /// Takes started threads from a `victim` that has far more of them waiting.
-    pub(super) fn even_out(&self, victim: &Loot) -> bool {
-        let excess = victim
-            .movable
-            .len()
-            .saturating_sub(self.queue.movable.len());
-        let limit = (excess / 2).min(STEAL_BATCH);
-        limit > self.queue.movable.len() / 8
-            && settle(|| {
-                victim
-                    .movable
-                    .steal_batch_with_limit(&self.queue.movable, limit)
-            })
-            .is_some()
-    }
-}
-
-fn batch(victim: &Stealer<Runnable>, own: &Worker<Runnable>) -> bool {
-    settle(|| victim.steal_batch_with_limit(own, STEAL_BATCH)).is_some()
 }

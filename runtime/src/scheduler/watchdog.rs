@@ -65,10 +65,11 @@ struct Watch {
     warned: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Condition {
     Idle,
     Working,
+    HeldUp,
     Spinning,
     Blocked,
 }
@@ -156,6 +157,12 @@ impl Watchdog {
                 .skip(shared.config.carriers)
         };
         let on_duty = spares().filter(|(post, _)| post.is_on_duty()).count();
+        let any_is_held_up = conditions
+            .iter()
+            .any(|&condition| condition >= Condition::HeldUp);
+        let is_short_of_carriers = any_is_held_up
+            && shared.backlog() != Backlog::None
+            && !shared.announce(Backlog::Reserved);
         if on_duty > needed {
             let is_free =
                 |condition: &Condition| matches!(condition, Condition::Idle | Condition::Working);
@@ -164,11 +171,7 @@ impl Watchdog {
             {
                 spare.set_on_duty(false);
             }
-        } else if needed > 0
-            && shared.backlog() != Backlog::None
-            && !shared.announce(Backlog::Reserved)
-            && on_duty < needed
-        {
+        } else if is_short_of_carriers && on_duty < needed {
             let is_alive = |post: &Post| post.cpu_time().is_some();
             match spares().find(|(post, _)| !post.is_on_duty() && is_alive(post)) {
                 Some((spare, _)) => spare.set_on_duty(true),
@@ -241,7 +244,7 @@ impl Watch {
         match () {
             () if blocked => Condition::Blocked,
             () if held >= SPINNING_AFTER => Condition::Spinning,
-            () => Condition::Working,
+            () => Condition::HeldUp,
         }
     }
 }

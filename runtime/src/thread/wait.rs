@@ -203,10 +203,11 @@ enum Ended {
     AtDeadline,
 }
 
+/// Only for a function that is never inlined, and calls this once.
 #[inline(always)]
 fn wait(reason: WaitReason, subject: usize, deadline: Instant) -> Ended {
     let wait = Wait::new(reason, deadline != Instant::NEVER);
-    let Some(thread) = Unmountable::current() else {
+    let Some(thread) = Carrier::with_current_once(|carrier| Unmountable::on(carrier?)) else {
         return block_os_thread(wait, deadline);
     };
     if thread.record.state.take_token(wait) {

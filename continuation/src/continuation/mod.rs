@@ -1,20 +1,24 @@
 //! Typed continuations over the raw switch.
 
+mod frames;
+mod link;
+
 use std::any::type_name;
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
-use std::mem::{ManuallyDrop, MaybeUninit};
-use std::ops::Range;
+use std::mem::ManuallyDrop;
 use std::panic::{self, AssertUnwindSafe};
 use std::ptr::{self, NonNull};
 use std::{fmt, thread};
 
 use corosensei::stack::{MIN_STACK_SIZE, Stack as AnyStack};
 
+pub use frames::SavedFrames;
+pub(crate) use link::Link;
+
 use crate::arch::{self, Context};
 use crate::stack::{Stack, prepare_os_thread};
 use crate::transfer::{self, Word};
-use crate::walk::StackImage;
 
 /// The tag of a switch that carries a value and expects to be resumed.
 const PROCEED: usize = 0;
@@ -34,46 +38,6 @@ pub enum Step<Out, Ret> {
     Suspended(Out),
     /// The body returned this value.
     Returned(Ret),
-}
-
-/// The top of every continuation's stack.
-#[repr(C, align(16))]
-pub(crate) struct Link {
-    /// While the continuation runs, the context of whoever resumed it.
-    parent: *mut Context,
-    /// Names the body in an overflow report.
-    name: fn() -> &'static str,
-}
-
-impl Link {
-    #[inline(always)]
-    fn below(base: usize) -> *mut Self {
-        ptr::with_exposed_provenance_mut(base - size_of::<Self>())
-    }
-
-    /// The address of the context that resumed the continuation which runs below `base`.
-    ///
-    /// # Safety
-    ///
-    /// `base` is that of a mapped stack.
-    pub(crate) unsafe fn parent_at(base: usize) -> usize {
-        // SAFETY: the caller's promise. The result is only a number.
-        unsafe {
-            (&raw const (*Self::below(base)).parent)
-                .read_volatile()
-                .addr()
-        }
-    }
-
-    /// The name of the body that runs below `base`.
-    ///
-    /// # Safety
-    ///
-    /// The stack holds a continuation.
-    pub(crate) unsafe fn name_at(base: usize) -> &'static str {
-        // SAFETY: the caller's promise.
-        unsafe { ((*Self::below(base)).name)() }
-    }
 }
 
 /// The body's handle on its own continuation.
@@ -261,83 +225,6 @@ impl<In, Out, Ret, S: AnyStack> Continuation<In, Out, Ret, S> {
         self.link().cast()
     }
 
-    /// The frames of the stopped body, to be read where they lie: in `saved` if it is given, and on
-    /// the stack if not. `None` if the body has ended, or was suspended from a stack that is neither
-    /// its own nor a pooled [`Stack`].
-    ///
-    /// # Panics
-    ///
-    /// If `saved` is larger than the stack.
-    #[inline]
-    pub fn image<'a>(&'a self, saved: Option<&'a SavedFrames>) -> Option<StackImage<'a>> {
-        let Range {
-            start: limit,
-            end: base,
-        } = self.bounds();
-        let (start, contents) = match saved {
-            None => (limit, ptr::with_exposed_provenance(limit)),
-            Some(SavedFrames(bytes)) => {
-                assert!(
-                    bytes.len() <= base - limit,
-                    "these frames are from a larger stack"
-                );
-                (base - bytes.len(), bytes.as_ptr().cast())
-            }
-        };
-        // SAFETY: the borrows keep the body stopped, and `contents` readable from its context up.
-        unsafe { StackImage::stopped(self.context?.addr().get(), start..base, contents) }
-    }
-
-    /// Copies out the used part of the stack, which another continuation may then overwrite.
-    ///
-    /// # Safety
-    ///
-    /// The frames are on the stack, and nobody is writing to them. Once they are overwritten, no
-    /// pointer into them is used, and this continuation is neither resumed nor dropped, until
-    /// [`restore_frames`](Self::restore_frames).
-    ///
-    /// # Panics
-    ///
-    /// If the body has ended, or was suspended from a nested stack and its own is not pooled.
-    pub unsafe fn save_frames(&self) -> SavedFrames {
-        let bounds = self.bounds();
-        let context = self
-            .context
-            .expect("the continuation has ended")
-            .addr()
-            .get();
-        let start = if bounds.contains(&context) {
-            context
-        } else {
-            // It was suspended from a nested stack. All that may be in use is copied.
-            crate::stack::usable_range(bounds.end - 1)
-                .expect("the stack is not pooled")
-                .start
-        };
-        let mut bytes = Box::new_uninit_slice(bounds.end - start);
-        let source = ptr::with_exposed_provenance(start);
-        // SAFETY: the range is within the usable stack, and the caller rules out writers.
-        unsafe { ptr::copy_nonoverlapping(source, bytes.as_mut_ptr(), bytes.len()) };
-        SavedFrames(bytes)
-    }
-
-    /// Puts frames back at the addresses from which they were copied.
-    ///
-    /// # Safety
-    ///
-    /// `saved` is this continuation's latest [`save_frames`](Self::save_frames), it has not run
-    /// since, and nobody else needs what is on the stack.
-    pub unsafe fn restore_frames(&mut self, saved: SavedFrames) {
-        let SavedFrames(bytes) = saved;
-        let destination = ptr::with_exposed_provenance_mut(self.bounds().end - bytes.len());
-        // SAFETY: this is the range that `save_frames` read, and the caller gives it to us.
-        unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), destination, bytes.len()) };
-    }
-
-    fn bounds(&self) -> Range<usize> {
-        self.stack.limit().get()..self.stack.base().get()
-    }
-
     #[inline(always)]
     fn link(&self) -> *mut Link {
         Link::below(self.stack.base().get())
@@ -417,24 +304,5 @@ where
     unsafe {
         arch::switch(link, *link, transfer::send(&mut outcome), FINISH);
         std::hint::unreachable_unchecked()
-    }
-}
-
-/// The used part of a suspended continuation's stack, copied to the heap.
-pub struct SavedFrames(Box<[MaybeUninit<u8>]>);
-
-impl SavedFrames {
-    /// The size of the copy.
-    pub fn bytes(&self) -> usize {
-        self.0.len()
-    }
-}
-
-impl fmt::Debug for SavedFrames {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter
-            .debug_struct("SavedFrames")
-            .field("bytes", &self.bytes())
-            .finish()
     }
 }
