@@ -59,6 +59,8 @@ pub use config::RuntimeBuilder;
 #[cfg(loom)]
 pub use facade::{advance_clock, begin_model_run};
 pub use future::{block_on, block_on_cancellable};
+pub use inspect::Dump;
+pub use inspect::dump::{dump, dump_on_sigquit};
 pub use os::last_os_error;
 pub use pirn_continuation::StackError;
 pub use runtime::{Handle, Runtime};

@@ -8,7 +8,7 @@ use pirn_continuation::StackError;
 
 use crate::config::{Config, RuntimeBuilder};
 use crate::facade::{MODEL, OsThread, OsThreadBuilder};
-use crate::inspect::Inspector;
+use crate::inspect::{Dump, Inspector};
 use crate::scheduler::{Carrier, Shared, Watchdog};
 use crate::shutdown::{self, Stragglers};
 use crate::thread::assert_may_lend_stack;
@@ -91,6 +91,11 @@ impl Runtime {
     /// See [`Handle::inspector`].
     pub fn inspector(&self) -> Inspector {
         self.handle.inspector()
+    }
+
+    /// See [`Handle::dump`].
+    pub fn dump(&self) -> Dump {
+        self.handle.dump()
     }
 
     /// See [`Handle::stats`].
@@ -192,6 +197,11 @@ impl Handle {
     /// The means to list, suspend, walk and observe the runtime's threads.
     pub fn inspector(&self) -> Inspector {
         Inspector::new(Arc::clone(&self.shared))
+    }
+
+    /// The state and stack of each of the runtime's threads, and the deadlocks among them.
+    pub fn dump(&self) -> Dump {
+        Dump::of(vec![self.inspector()])
     }
 
     /// The runtime's counters.

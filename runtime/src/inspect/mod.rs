@@ -24,6 +24,7 @@
 
 mod blocker;
 mod borrow;
+pub(crate) mod dump;
 mod events;
 mod native;
 mod sample;
@@ -38,6 +39,10 @@ use std::sync::Arc;
 
 pub use blocker::Blocker;
 use borrow::Borrowed;
+pub use dump::{
+    Deadlock, Dump, DumpedCarrier, DumpedFrame, DumpedRuntime, DumpedStack, DumpedThread,
+    ThreadGroup,
+};
 pub use events::{Event, Observer, Subscription};
 pub(crate) use events::{EventSet, ObserverCache, Observers};
 pub use native::{NativeFrame, NativeFrames};

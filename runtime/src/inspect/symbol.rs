@@ -12,6 +12,12 @@ use pirn_continuation::LoadedObject;
 static LOADERS: LazyLock<Mutex<HashMap<LoadedObject, Option<Loader>>>> =
     LazyLock::new(Mutex::default);
 
+pub(super) const HOW_TO_GET_LINES: &str = "note: for names, files and lines, build with \
+    `debug = \"line-tables-only\"` and `strip = false` in the Cargo profile";
+
+/// The crates that lie between a program's call and the wait that it ends in.
+const PLUMBING: [&str; 5] = ["pirn", "lock_api", "std", "core", "alloc"];
+
 /// The source of some code. A build without debug information has no files and lines, and a
 /// stripped one has no names either.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -74,6 +80,38 @@ impl Symbol {
             ..outer
         }
     }
+}
+
+/// Whose code it is. The file says it best, since line tables give an inlined call no path.
+impl Symbol {
+    /// Whether it is this crate's, lock_api's or the standard library's, or is not known at all.
+    pub(super) fn is_plumbing(&self) -> bool {
+        match (&self.file, &self.name) {
+            (Some(file), _) => self.is_in_std() || is_in_pirn(file) || is_in_lock_api(file),
+            (None, Some(name)) => name
+                .trim_start_matches('<')
+                .split_once("::")
+                .is_some_and(|(package, _)| PLUMBING.contains(&package)),
+            (None, None) => true,
+        }
+    }
+
+    pub(super) fn is_in_std(&self) -> bool {
+        // With the `rust-src` component, generic code has the path of that copy.
+        self.file.as_deref().is_some_and(|file| {
+            file.starts_with("/rustc/") || file.contains("/rustlib/src/rust/library/")
+        })
+    }
+}
+
+fn is_in_pirn(file: &str) -> bool {
+    // The compiler names this file as it does in debug information, remapped or not.
+    file.contains(file!().trim_end_matches("inspect/symbol.rs"))
+}
+
+fn is_in_lock_api(file: &str) -> bool {
+    // A registry's folder has a version, and a vendored one need not.
+    file.contains("/lock_api-") || file.contains("/lock_api/src/")
 }
 
 /// Writes `name at file:line`, leaving out what is not known.
