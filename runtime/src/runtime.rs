@@ -8,7 +8,7 @@ use pirn_continuation::StackError;
 
 use crate::config::{Config, RuntimeBuilder};
 use crate::facade::{MODEL, OsThread, OsThreadBuilder};
-use crate::inspect::{Dump, Inspector};
+use crate::inspect::{Dump, Inspector, dump};
 use crate::scheduler::{Carrier, Shared, Watchdog};
 use crate::shutdown::{self, Stragglers};
 use crate::thread::assert_may_lend_stack;
@@ -51,6 +51,7 @@ impl Runtime {
                 .os_threads
                 .push(watchdog.spawn(|| Watchdog::run(shared))?);
         }
+        dump::register(&runtime.handle.shared);
         Ok(runtime)
     }
 
