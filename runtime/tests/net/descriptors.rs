@@ -11,7 +11,8 @@ use pirn_test_support::runtime::{eventually, in_each_mode};
 use socket2::SockRef;
 
 use crate::{
-    ANY_PORT, SHORT, Stream, blocked, closed_port, everywhere, finish, kind, pattern, read_byte, tcp_pair,
+    ANY_PORT, SHORT, Stream, blocked, closed_port, everywhere, finish, kind, pattern, read_byte,
+    tcp_pair,
 };
 
 fn is_nonblocking(fd: &impl AsFd) -> bool {

@@ -9,8 +9,8 @@ use pirn::net::{Shutdown, TcpListener, TcpStream, UnixListener, UnixStream};
 use socket2::SockRef;
 
 use crate::{
-    ANY_PORT, Stream, blocked, closed_port, everywhere, finish, for_each_stream, kind, pattern, read_byte,
-    tcp_pair, unique_name, unix_address,
+    ANY_PORT, Stream, blocked, closed_port, everywhere, finish, for_each_stream, kind, pattern,
+    read_byte, tcp_pair, unique_name, unix_address,
 };
 
 for_each_stream!(

@@ -18,6 +18,11 @@ use anyhow::{Result, bail, ensure};
 use clap::{Parser, ValueEnum};
 use pirn::Runtime;
 
+const CARRIERS: usize = 3;
+const SPARE_CARRIERS: usize = 2;
+/// So few that threads keep evicting each other.
+const RUN_STACKS: usize = 4;
+
 /// How long a mode's process may overrun, by which time it should have reported its own hang.
 const GRACE: Duration = Duration::from_secs(180);
 
@@ -62,8 +67,10 @@ impl Mode {
     }
 
     fn runtime(self) -> Result<Runtime> {
-        // More carriers than most machines have to spare, and so few run stacks that they are shared.
-        let builder = Runtime::builder().carriers(3).run_stacks(4);
+        let builder = Runtime::builder()
+            .carriers(CARRIERS)
+            .spare_carriers(SPARE_CARRIERS)
+            .run_stacks(RUN_STACKS);
         // SAFETY: the scenarios keep no thread-local across a call, and lend only private stacks.
         let builder = unsafe {
             builder

@@ -1,5 +1,6 @@
 //! Soaks one runtime: starts the workers, dumps them, and measures the process at rest.
 
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -10,11 +11,11 @@ use anyhow::{Result, bail, ensure};
 use pirn::sync::RwLock;
 use pirn::{Builder, Runtime};
 
-use crate::Fault;
 use crate::chaos::{CANCELLATIONS, Dice, PANICS};
 use crate::ledger::DELIVERED;
 use crate::scenarios::{self, SCENARIOS};
 use crate::usage::{Usage, uncounted};
+use crate::{CARRIERS, Fault, SPARE_CARRIERS};
 
 const WORKERS_A_SCENARIO: usize = 2;
 const CHECKPOINTS: u32 = 10;
@@ -29,6 +30,8 @@ const MIB: isize = 1 << 20;
 const HEAP_SLACK: isize = MIB;
 /// So do stacks and malloc's arenas, and dumps cache the symbols of each new place that they see.
 const RESIDENT_SLACK: isize = 32 * MIB;
+/// Each carrier opens three when one of its threads first waits for a socket, however late that is.
+const MAX_POLLERS: isize = 3 * (CARRIERS + SPARE_CARRIERS).cast_signed();
 
 #[derive(Default)]
 struct Site {
@@ -51,6 +54,8 @@ pub(crate) fn soak(
     seed: u64,
     fault: Option<Fault>,
 ) -> Result<Report> {
+    // Dropping it after a failure would cancel the rounds, whose complaints would hide the cause.
+    let runtime = ManuallyDrop::new(runtime);
     let (site, mut dice) = (Arc::new(Site::default()), Dice::new(seed));
     let mut workers = Vec::new();
     for scenario in (0..SCENARIOS.len()).flat_map(|it| [it; WORKERS_A_SCENARIO]) {
@@ -90,7 +95,7 @@ pub(crate) fn soak(
     if !workers.iter_mut().all(|worker| worker.wait_for(patience)) {
         bail!(hang(&runtime));
     }
-    runtime.shutdown(patience)?;
+    ManuallyDrop::into_inner(runtime).shutdown(patience)?;
     Ok(Report {
         rounds: site.rounds.each_ref().map(|rounds| rounds.load(Relaxed)),
         dumps,
@@ -140,6 +145,8 @@ impl Report {
             "memory grew by {resident} bytes"
         );
         ensure!(descriptors <= 0, "descriptors grew by {descriptors}");
+        let is_bounded = |usage: &Usage| usage.pollers <= MAX_POLLERS;
+        ensure!(self.checkpoints.iter().all(is_bounded), "pollers pile up");
         ensure!(!self.rounds.contains(&0), "a scenario never ran");
         Ok(())
     }
@@ -167,6 +174,7 @@ impl fmt::Display for Report {
         };
         row("heap, KiB", |usage| usage.heap / 1024)?;
         row("resident, KiB", |usage| usage.resident / 1024)?;
-        row("descriptors", |usage| usage.descriptors)
+        row("descriptors", |usage| usage.descriptors)?;
+        row("pollers", |usage| usage.pollers)
     }
 }
