@@ -14,10 +14,15 @@ import (
 )
 
 type round struct {
-	Nanos  time.Duration `json:"nanos"`
-	Result uint64        `json:"result"`
-	Bytes  int64         `json:"bytes,omitempty"`
+	Nanos    time.Duration `json:"nanos"`
+	Result   uint64        `json:"result"`
+	Bytes    int64         `json:"bytes,omitempty"`
+	Gap      time.Duration `json:"gap,omitempty"`
+	QuietGap time.Duration `json:"quiet_gap,omitempty"`
 }
+
+// longTime outlasts every round.
+const longTime = 600 * time.Second
 
 type workload func(size, repeats int) round
 
@@ -28,6 +33,15 @@ var workloads = map[string]workload{
 	"skynet":       timed(func(size, _ int) uint64 { return skynet(0, size) }),
 	"parked":       parked,
 	"placement":    placement,
+	"ping-pong":    timed(pingPong),
+	"fan-in":       timed(fanIn),
+	"mutex":        timed(mutex),
+	"timers":       timed(timers),
+	"lock-waiters": lockWaiters,
+	"echo":         server(echo),
+	"http":         server(answerHTTP),
+	"dump":         dump,
+	"idle":         idle,
 }
 
 func main() {
@@ -162,7 +176,7 @@ func parked(size, steps int) round {
 	c := gather(size, size, steps)
 	bytes := footprint() - before
 	result := c.release()
-	return round{time.Since(start), result, bytes}
+	return round{Nanos: time.Since(start), Result: result, Bytes: bytes}
 }
 
 func placement(size, steps int) round {

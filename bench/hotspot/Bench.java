@@ -1,6 +1,7 @@
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
@@ -8,7 +9,10 @@ import java.util.concurrent.locks.LockSupport;
 
 /** The workloads on virtual threads. src/workload.rs defines them, and src/process.rs the protocol. */
 final class Bench {
-    private record Round(long nanos, long result, long bytes) {
+    /** Outlasts every round. */
+    static final Duration LONG_TIME = Duration.ofSeconds(600);
+
+    record Round(long nanos, long result, long bytes) {
         static Round since(long start, long result) {
             return new Round(System.nanoTime() - start, result, 0);
         }
@@ -37,12 +41,20 @@ final class Bench {
             case "parked" -> parked(size, repeats);
             case "placement" -> placement(size, repeats);
             case "frames" -> frames(size, repeats);
+            case "ping-pong" -> Round.since(start, Sync.pingPong(size, repeats));
+            case "fan-in" -> Round.since(start, Sync.fanIn(size, repeats));
+            case "mutex" -> Round.since(start, Sync.mutex(size, repeats));
+            case "timers" -> Round.since(start, Sync.timers(size, repeats));
+            case "lock-waiters" -> Sync.lockWaiters(size);
+            case "echo" -> Round.since(start, Server.start(Server::echo));
+            case "http" -> Round.since(start, Server.start(Server::answerHttp));
+            case "idle" -> Round.since(start, Server.startIdle(size));
             default -> throw new IllegalArgumentException("HotSpot has no workload " + workload);
         };
     }
 
     /** A virtual thread with a result: lighter than a Future. */
-    private abstract static class Task implements Runnable {
+    abstract static class Task implements Runnable {
         private Thread thread;
         private long result;
 
@@ -68,7 +80,7 @@ final class Bench {
         }
     }
 
-    private static long joinAll(Task[] tasks) throws InterruptedException {
+    static long joinAll(Task[] tasks) throws InterruptedException {
         long sum = 0;
         for (Task task : tasks) {
             sum += task.join();
@@ -215,7 +227,7 @@ final class Bench {
     private static native long walk(Thread thread, int walks);
 
     /** The bytes of resident memory and page tables. */
-    private static long footprint() throws IOException {
+    static long footprint() throws IOException {
         return Files.readAllLines(Path.of("/proc/self/status")).stream()
                 .filter(line -> line.startsWith("VmRSS:") || line.startsWith("VmPTE:"))
                 .mapToLong(line -> 1024 * Long.parseLong(line.split("\\s+")[1]))

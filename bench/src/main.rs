@@ -4,8 +4,10 @@
 //! `go/`, `hotspot/`), and give it an entry in `suite.rs`.
 
 mod contenders;
+mod load;
 mod measure;
 mod process;
+mod protocol;
 mod report;
 mod round;
 mod suite;
@@ -21,14 +23,13 @@ use clap::{Parser, Subcommand, ValueEnum};
 
 use crate::contenders::{Contender, Pass, Setup};
 use crate::measure::{Comparison, Sample};
-use crate::suite::{Benchmark, SUITE};
 use crate::workload::Workload;
 
 /// Measures pirn side by side with its peers, and prints Markdown tables.
 #[derive(Parser)]
 #[command(args_conflicts_with_subcommands = true)]
 struct Cli {
-    /// Runs only the benchmarks whose name contains this.
+    /// Runs only the benchmarks with these names, or parts of names, with commas between.
     #[arg(default_value = "", hide_default_value = true)]
     filter: String,
     /// The processes that each contender runs. The median counts.
@@ -40,7 +41,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Runs one contender on one workload. One that is Rust runs in this process, for profilers.
+    /// Runs one contender on one workload. One that is Rust, and no server, runs in this process, for
+    /// profilers.
     Run {
         #[command(flatten)]
         setup: Setup,
@@ -82,19 +84,12 @@ fn main() -> ExitCode {
 }
 
 fn compare(filter: &str, samples: u32) -> Result<()> {
-    let names: Vec<&str> = SUITE.iter().map(|benchmark| benchmark.name).collect();
-    let chosen = |benchmark: &&Benchmark| benchmark.name.contains(filter);
     let mut comparisons = Vec::new();
-    for benchmark in SUITE.iter().filter(chosen) {
+    for benchmark in suite::select(filter)? {
         for &size in benchmark.sizes {
             comparisons.push(Comparison::measure(benchmark, size, samples)?);
         }
     }
-    ensure!(
-        !comparisons.is_empty(),
-        "no benchmark matches `{filter}`; there are {}",
-        names.join(", ")
-    );
     report::print(&comparisons);
     // A peer may fail and a target may be missed, but pirn must give right answers.
     ensure!(comparisons.iter().all(Comparison::pirn_ran), "pirn failed");
@@ -104,7 +99,12 @@ fn compare(filter: &str, samples: u32) -> Result<()> {
 fn run(setup: Setup, size: u64) -> Result<()> {
     exit_on_panic(panic::take_hook());
     let plan = setup.workload.plan(size)?;
-    let sample = Sample::take(setup, &plan, contenders::start(setup)?)?;
+    let rounds = if setup.workload.is_served() {
+        process::start(setup)?
+    } else {
+        contenders::start(setup)?
+    };
+    let sample = Sample::take(setup, &plan, rounds)?;
     println!("{}", report::summary(&sample));
     Ok(())
 }

@@ -9,10 +9,13 @@ use anyhow::{Result, ensure};
 use crate::contenders::{Contender, Pass, Rounds, Setup};
 use crate::process;
 use crate::suite::{Benchmark, Goal, Metric};
-use crate::workload::Plan;
+use crate::workload::{Plan, Workload};
 
 /// Short rounds are repeated until they add up to this.
 const TIMED: Duration = Duration::from_millis(200);
+
+/// HotSpot takes far longer than this over a million threads, and is then not run again.
+const SLOW: Duration = Duration::from_secs(4);
 
 /// What one process measured.
 #[derive(Default)]
@@ -24,6 +27,11 @@ pub(crate) struct Sample {
     pub(crate) longest_wait: Duration,
     /// Of each round's busiest carrier, its next busiest, and so on.
     pub(crate) mounts: Vec<u64>,
+    /// In nanoseconds, for each operation.
+    pub(crate) cpu: f64,
+    pub(crate) p99: Duration,
+    pub(crate) gap: Duration,
+    pub(crate) quiet_gap: Duration,
 }
 
 impl Sample {
@@ -36,14 +44,20 @@ impl Sample {
 
         let mut sample = Self::default();
         let (mut time, mut operations) = (Duration::ZERO, 0);
-        while operations == 0 || (time < TIMED && plan.rehearsal.is_none()) {
+        let enough = setup.workload.pace(TIMED);
+        while operations == 0 || (time < enough && plan.rehearsal.is_none()) {
             let mut round = rounds(plan.job)?;
             let (result, expected) = (round.result, plan.result);
             ensure!(result == expected, "returned {result}, not {expected}");
             time += Duration::from_nanos(round.nanos);
-            operations += plan.operations;
+            let done = round.operations.unwrap_or(plan.operations);
+            operations += done;
 
-            sample.bytes = round.bytes as f64 / plan.operations as f64;
+            sample.bytes = round.bytes as f64 / done as f64;
+            sample.cpu = round.cpu as f64 / done as f64;
+            sample.p99 = Duration::from_nanos(round.p99);
+            sample.gap = Duration::from_nanos(round.gap);
+            sample.quiet_gap = Duration::from_nanos(round.quiet_gap);
             let wait = Duration::from_nanos(round.longest_wait);
             sample.longest_wait = sample.longest_wait.max(wait);
             // Or rounds that each use one carrier, but not the same one, would look balanced.
@@ -77,7 +91,13 @@ impl Comparison {
             eprintln!("{} {size}: turn {turn} of {turns}", benchmark.name);
             for (&setup, outcome) in &mut samples {
                 let Ok(taken) = outcome else { continue };
-                if setup.pass != Pass::Time && !taken.is_empty() {
+                let is_enough = |first: &Sample| {
+                    let is_slow = first.nanos * plan.operations as f64 > SLOW.as_nanos() as f64;
+                    setup.pass != Pass::Time
+                        || setup.workload == Workload::Idle
+                        || (setup.contender == Contender::Hotspot && is_slow)
+                };
+                if taken.first().is_some_and(is_enough) {
                     continue;
                 }
                 match process::start(setup).and_then(|rounds| Sample::take(setup, &plan, rounds)) {
@@ -95,16 +115,27 @@ impl Comparison {
 
     /// The value of `metric`, unless the contender failed.
     pub(crate) fn figure(&self, who: Contender, carriers: usize, metric: Metric) -> Option<f64> {
-        let time = |carriers: usize| Some(self.median(who, carriers, Pass::Time)?.nanos);
+        let median = |carriers: usize, value: fn(&Sample) -> f64| {
+            self.median_by(who, carriers, Pass::Time, value).map(value)
+        };
+        let time = |carriers: usize| median(carriers, |sample| sample.nanos);
         match metric {
             Metric::Time => time(carriers),
             Metric::Scaling => Some(time(1)? / time(carriers)?),
             Metric::Bytes => Some(self.median(who, carriers, Pass::Memory)?.bytes),
+            Metric::Throughput => Some(1e6 / time(carriers)?),
+            Metric::P99 => median(carriers, |sample| millis(sample.p99)),
+            Metric::Cpu => median(carriers, |sample| sample.cpu / 1e3),
+            Metric::Gap => median(carriers, |sample| millis(sample.gap)),
+            Metric::QuietGap => median(carriers, |sample| millis(sample.quiet_gap)),
         }
     }
 
     pub(crate) fn longest_wait(&self, who: Contender, carriers: usize) -> Option<Duration> {
-        let wait = self.median(who, carriers, Pass::Waits)?.longest_wait;
+        // A server's is its slowest answer, which the load generator always clocks.
+        let is_served = self.benchmark.workload.is_served();
+        let pass = if is_served { Pass::Time } else { Pass::Waits };
+        let wait = self.median(who, carriers, pass)?.longest_wait;
         (!wait.is_zero()).then_some(wait)
     }
 
@@ -119,35 +150,54 @@ impl Comparison {
 
     /// The pass's sample with the median time.
     pub(crate) fn median(&self, who: Contender, carriers: usize, pass: Pass) -> Option<&Sample> {
-        let setup = Setup {
-            contender: who,
-            workload: self.benchmark.workload,
-            carriers,
-            pass,
-        };
+        self.median_by(who, carriers, pass, |sample| sample.nanos)
+    }
+
+    fn median_by(
+        &self,
+        who: Contender,
+        carriers: usize,
+        pass: Pass,
+        value: fn(&Sample) -> f64,
+    ) -> Option<&Sample> {
+        let setup = setup_of(self.benchmark, who, carriers, pass);
         let mut samples: Vec<&Sample> = self.samples.get(&setup)?.as_ref().ok()?.iter().collect();
-        samples.sort_by(|a, b| a.nanos.total_cmp(&b.nanos));
+        samples.sort_by(|a, b| value(a).total_cmp(&value(b)));
         samples.get(samples.len() / 2).copied()
+    }
+}
+
+pub(crate) fn millis(duration: Duration) -> f64 {
+    duration.as_secs_f64() * 1e3
+}
+
+fn setup_of(benchmark: &Benchmark, contender: Contender, carriers: usize, pass: Pass) -> Setup {
+    Setup {
+        contender,
+        workload: benchmark.workload,
+        carriers: if contender == Contender::Epoll {
+            1
+        } else {
+            carriers
+        },
+        pass,
     }
 }
 
 /// Every kind of process that the benchmark's rows need, some more than once.
 fn setups(benchmark: &Benchmark) -> Vec<Setup> {
+    let has_waits_pass = !benchmark.workload.is_served() && benchmark.workload != Workload::Dump;
     let mut setups = Vec::new();
     for &Goal(mode, metric, _) in benchmark.goals {
         for &contender in benchmark.peers.iter().chain([&mode]) {
-            let setup = |carriers: usize, pass: Pass| Setup {
-                contender,
-                workload: benchmark.workload,
-                carriers,
-                pass,
-            };
+            let setup =
+                |carriers: usize, pass: Pass| setup_of(benchmark, contender, carriers, pass);
             for &carriers in benchmark.carriers {
                 setups.push(setup(carriers, Pass::Time));
                 if metric == Metric::Bytes {
                     setups.push(setup(carriers, Pass::Memory));
                 }
-                if contender.clocks_waits() {
+                if has_waits_pass && contender.clocks_waits() {
                     setups.push(setup(carriers, Pass::Waits));
                 }
             }
@@ -163,7 +213,6 @@ fn setups(benchmark: &Benchmark) -> Vec<Setup> {
 mod tests {
     use super::*;
     use crate::round::Round;
-    use crate::workload::Workload;
 
     fn sample_of_ten_threads(result: u64) -> Result<Sample> {
         let setup = Setup {

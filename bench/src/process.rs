@@ -3,6 +3,8 @@
 //! The child learns its workload and carriers when it starts. For each line `SIZE REPEATS` on its
 //! input it runs one round, and prints a [`Round`] as a line of JSON; any other line says why it
 //! failed. Warm-up, statistics and checking are thus written once for every language.
+//!
+//! A server's round starts it and gives its port. It then serves until the process ends.
 
 use std::env;
 use std::io::{self, BufRead, BufReader, ErrorKind, Write};
@@ -15,6 +17,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::contenders::{self, Contender, Rounds, Setup};
+use crate::load;
 use crate::round::Round;
 use crate::workload::{Job, Workload};
 
@@ -22,6 +25,10 @@ const ROUND_LIMIT: Duration = Duration::from_secs(60);
 
 /// Starts the contender in a new process, which ends when the result is dropped.
 pub(crate) fn start(setup: Setup) -> Result<Rounds> {
+    if setup.workload.is_served() {
+        // Before the child starts, so that it inherits the limit.
+        load::raise_descriptor_limit()?;
+    }
     // A socket, because a pipe has no read timeout.
     let (ours, theirs) = UnixStream::pair()?;
     ours.set_read_timeout(Some(ROUND_LIMIT))?;
@@ -32,7 +39,12 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
             .spawn()?,
         socket: BufReader::new(ours),
     };
-    Ok(Box::new(move |job| process.round(job)))
+    let id = process.child.id();
+    let rounds: Rounds = Box::new(move |job| process.round(job));
+    if setup.workload.is_served() {
+        return load::drive(setup.workload, id, rounds);
+    }
+    Ok(rounds)
 }
 
 /// The child's side, for the contenders that are Rust.

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use crate::contenders::{Contender, Pass};
-use crate::measure::{Comparison, Sample};
-use crate::suite::{Goal, Metric, Target};
+use crate::measure::{Comparison, Sample, millis};
+use crate::suite::{Benchmark, Goal, Metric, Target};
 
 /// Prints a table for each run of benchmarks that have the same peers, then the failures.
 pub(crate) fn print(comparisons: &[Comparison]) {
-    for table in comparisons.chunk_by(|a, b| a.benchmark.peers == b.benchmark.peers) {
+    for table in comparisons.chunk_by(|a, b| share_a_table(a.benchmark, b.benchmark)) {
         let peers = table[0].benchmark.peers.iter().map(Contender::to_string);
         let header = format!(
             "| Benchmark | Size | Carriers | Mode | Unit | Ours | {} | Ratio | Target | Met \
@@ -37,14 +37,29 @@ pub(crate) fn print(comparisons: &[Comparison]) {
     }
 }
 
+/// A benchmark that runs on several numbers of carriers fills a table by itself.
+fn share_a_table(a: &Benchmark, b: &Benchmark) -> bool {
+    a.name == b.name || (a.peers == b.peers && a.carriers.len() == 1 && b.carriers.len() == 1)
+}
+
 /// One sample in one line.
 pub(crate) fn summary(sample: &Sample) -> String {
     let mut parts = vec![format!("{} ns/op", number(sample.nanos))];
     if sample.bytes != 0.0 {
         parts.push(format!("{} B/op", number(sample.bytes)));
     }
-    if !sample.longest_wait.is_zero() {
-        parts.push(format!("longest wait {}", duration(sample.longest_wait)));
+    if sample.cpu != 0.0 {
+        parts.push(format!("{} ns/op of CPU", number(sample.cpu)));
+    }
+    for (name, time) in [
+        ("p99", sample.p99),
+        ("longest wait", sample.longest_wait),
+        ("longest gap", sample.gap),
+        ("with no dump", sample.quiet_gap),
+    ] {
+        if !time.is_zero() {
+            parts.push(format!("{name} {}", duration(time)));
+        }
     }
     parts.extend(shares(sample).map(|shares| format!("carriers' shares {shares}")));
     parts.join(", ")
@@ -56,14 +71,22 @@ fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
     let figure = |who: Contender| comparison.figure(who, carriers, metric);
     let figure_cell = |who: Contender| figure(who).map_or("fails".to_owned(), number);
     let ours = figure(mode);
-    let theirs = peers.iter().filter_map(|&peer| figure(peer));
+    let rivals = peers.iter().filter(|&&peer| peer != Contender::Epoll);
+    let theirs = rivals.filter_map(|&peer| figure(peer));
     let ratio = ours.and_then(|ours| ratio_to_best(metric, ours, theirs));
     let (target, met) = judge(target, ours, ratio);
     let unit = match metric {
         Metric::Time => "ns",
         Metric::Bytes => "bytes",
         Metric::Scaling => "speed-up",
+        Metric::Throughput => "1000 req/s",
+        Metric::P99 => "p99 ms",
+        Metric::Cpu => "CPU µs",
+        Metric::Gap => "gap ms",
+        Metric::QuietGap => "gap ms, no dump",
     };
+    // A mode's other rows would repeat its waits and shares.
+    let is_speed = matches!(metric, Metric::Time | Metric::Scaling | Metric::Throughput);
 
     let mut cells = vec![
         comparison.benchmark.name.to_owned(),
@@ -75,13 +98,16 @@ fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
     ];
     cells.extend(peers.iter().copied().map(figure_cell));
     let remarks = [
-        ratio.map(|ratio| format!("{ratio:.2}x")),
+        ratio
+            .filter(|ratio| ratio.is_finite())
+            .map(|ratio| format!("{ratio:.2}x")),
         target,
         met.map(|met| if met { "yes" } else { "**no**" }.to_owned()),
-        waits(comparison, carriers, mode),
+        waits(comparison, carriers, mode).filter(|_| is_speed),
         comparison
             .median(mode, carriers, Pass::Time)
-            .and_then(shares),
+            .and_then(shares)
+            .filter(|_| is_speed),
     ];
     cells.extend(remarks.map(Option::unwrap_or_default));
     cells
@@ -90,8 +116,8 @@ fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
 /// How many times better `ours` is than the best of `peers`.
 fn ratio_to_best(metric: Metric, ours: f64, peers: impl Iterator<Item = f64>) -> Option<f64> {
     let ratio = |peer: f64| match metric {
-        Metric::Time | Metric::Bytes => peer / ours,
-        Metric::Scaling => ours / peer,
+        Metric::Scaling | Metric::Throughput => ours / peer,
+        _ => peer / ours,
     };
     peers.map(ratio).reduce(f64::min)
 }
@@ -113,6 +139,7 @@ fn waits(comparison: &Comparison, carriers: usize, mode: Contender) -> Option<St
     let ours = wait(mode)?;
     let peers = comparison.benchmark.peers.iter();
     let theirs: Vec<String> = peers
+        .filter(|peer| peer.clocks_waits())
         .filter_map(|&peer| Some(format!("{peer} {}", wait(peer)?)))
         .collect();
     Some(match theirs.as_slice() {
@@ -135,7 +162,7 @@ fn number(value: f64) -> String {
 }
 
 fn duration(duration: Duration) -> String {
-    format!("{} ms", number(duration.as_secs_f64() * 1e3))
+    format!("{} ms", number(millis(duration)))
 }
 
 #[cfg(test)]
@@ -153,6 +180,8 @@ mod tests {
             (Bytes, AtMost(550.0), Some(551.0), &[900.0], Some(false)),
             (Scaling, AtLeast(1.7), Some(1.8), &[2.0], Some(true)),
             (Scaling, Ratio(1.0), Some(1.8), &[1.0, 2.0], Some(false)),
+            (Throughput, Ratio(1.0), Some(9.0), &[8.0], Some(true)),
+            (P99, Ratio(1.0), Some(9.0), &[8.0], Some(false)),
         ] {
             let ratio = ours.and_then(|ours| ratio_to_best(metric, ours, peers.iter().copied()));
             assert_eq!(judge(target, ours, ratio).1, met, "{ours:?}, {peers:?}");

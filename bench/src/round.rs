@@ -1,6 +1,7 @@
 //! What a contender reports about one round of a workload.
 
 use std::fs;
+use std::net::SocketAddr;
 use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
@@ -9,14 +10,24 @@ use serde::{Deserialize, Serialize};
 #[serde(default)]
 pub(crate) struct Round {
     pub(crate) nanos: u64,
-    /// The sum of what the threads returned.
+    /// The sum of what the threads returned. A server gives its port.
     pub(crate) result: u64,
+    /// If the plan cannot know them.
+    pub(crate) operations: Option<u64>,
     /// The growth of [`footprint`], if the workload measures it.
     pub(crate) bytes: i64,
     /// In nanoseconds, if waits were clocked.
     pub(crate) longest_wait: u64,
     /// For each carrier, if the contender counts them.
     pub(crate) mounts: Vec<u64>,
+    /// A server's processor time, in nanoseconds.
+    pub(crate) cpu: u64,
+    /// The 99th percentile of a server's latency, in nanoseconds.
+    pub(crate) p99: u64,
+    /// The longest gap between ticks during a dump, in nanoseconds.
+    pub(crate) gap: u64,
+    /// The same in an equal time with no dump.
+    pub(crate) quiet_gap: u64,
 }
 
 impl Round {
@@ -26,6 +37,14 @@ impl Round {
         Self {
             nanos: start.elapsed().as_nanos() as u64,
             result,
+            ..Self::default()
+        }
+    }
+
+    /// The reply of a server that has started.
+    pub(crate) fn listening(address: SocketAddr) -> Self {
+        Self {
+            result: address.port().into(),
             ..Self::default()
         }
     }

@@ -1,8 +1,10 @@
 //! The benchmarks and their targets, as data.
 
+use anyhow::{Result, ensure};
+
 use crate::contenders::Contender::{self, *};
 use crate::workload::Workload;
-use Metric::{Bytes, Scaling, Time};
+use Metric::*;
 use Target::{AtLeast, AtMost, Ratio, Untargeted};
 
 /// A workload that pirn and some peers run side by side.
@@ -27,6 +29,16 @@ pub(crate) enum Metric {
     Bytes,
     /// How many times faster than on one carrier.
     Scaling,
+    /// Thousands of requests a second.
+    Throughput,
+    /// The 99th percentile of latency, in milliseconds.
+    P99,
+    /// Microseconds of the server's processor time for each request, or for each idle second.
+    Cpu,
+    /// The longest gap between a thread's ticks during a dump, in milliseconds.
+    Gap,
+    /// The same with no dump.
+    QuietGap,
 }
 
 #[derive(Clone, Copy)]
@@ -53,6 +65,25 @@ const fn scheduling(name: &'static str, workload: Workload, sizes: &'static [u64
         carriers: &[2],
         peers: RUNTIMES,
         goals: TWICE_THE_BEST,
+    }
+}
+
+const fn blocking(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
+    Benchmark {
+        carriers: &[1, 2],
+        ..scheduling(name, workload, sizes)
+    }
+}
+
+const fn server(name: &'static str, workload: Workload) -> Benchmark {
+    Benchmark {
+        peers: &[Tokio, May, Go, Hotspot, Epoll],
+        goals: &[
+            Goal(Pirn, Throughput, Ratio(1.0)),
+            Goal(Pirn, P99, Ratio(1.0)),
+            Goal(Pirn, Cpu, Untargeted),
+        ],
+        ..blocking(name, workload, &[100, 10_000])
     }
 }
 
@@ -97,4 +128,63 @@ pub(crate) const SUITE: &[Benchmark] = &[
         goals: &[Goal(PirnAgent, Time, Ratio(1.0 / 1.05))],
         ..scheduling("idle-agent", Workload::Yield, &[1_000])
     },
+    blocking("ping-pong", Workload::PingPong, &[1, 100]),
+    blocking("fan-in", Workload::FanIn, &[10, 1_000]),
+    blocking("mutex", Workload::Mutex, &[10, 1_000]),
+    blocking("timers", Workload::Timers, &[100, 10_000]),
+    Benchmark {
+        goals: &[
+            Goal(PirnCompact, Time, Ratio(2.0)),
+            Goal(PirnCompact, Bytes, AtMost(550.0)),
+        ],
+        ..blocking("lock-waiters", Workload::LockWaiters, &[100_000, 1_000_000])
+    },
+    server("echo", Workload::Echo),
+    server("http", Workload::Http),
+    Benchmark {
+        peers: &[Go],
+        goals: &[
+            Goal(Pirn, Time, Ratio(2.0)),
+            Goal(Pirn, Gap, AtMost(1.0)),
+            Goal(Pirn, QuietGap, Untargeted),
+        ],
+        ..blocking("dump", Workload::Dump, &[10_000, 100_000])
+    },
+    Benchmark {
+        goals: &[Goal(Pirn, Cpu, AtMost(0.0))],
+        ..blocking("idle", Workload::Idle, &[100, 10_000])
+    },
 ];
+
+/// The benchmarks that a list of words with commas between selects, in the suite's order.
+pub(crate) fn select(filter: &str) -> Result<Vec<&'static Benchmark>> {
+    let names: Vec<&str> = SUITE.iter().map(|benchmark| benchmark.name).collect();
+    // A whole name selects itself alone, or `idle` would bring `idle-agent` along.
+    let selects =
+        |word: &str, name: &str| name == word || (!names.contains(&word) && name.contains(word));
+    for word in filter.split(',') {
+        ensure!(
+            names.iter().any(|name| selects(word, name)),
+            "no benchmark matches `{word}`; there are {}",
+            names.join(", ")
+        );
+    }
+    let chosen =
+        |benchmark: &&Benchmark| filter.split(',').any(|word| selects(word, benchmark.name));
+    Ok(SUITE.iter().filter(chosen).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selects_by_whole_names_and_by_parts() {
+        let chosen = select("idle,spawn").unwrap();
+        let names: Vec<_> = chosen.iter().map(|benchmark| benchmark.name).collect();
+        assert_eq!(names, ["spawn-batch", "spawn-serial", "idle"]);
+        assert_eq!(select("").unwrap().len(), SUITE.len());
+        let error = select("echo,nope").err().unwrap().to_string();
+        assert!(error.starts_with("no benchmark matches `nope`"), "{error}");
+    }
+}

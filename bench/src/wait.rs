@@ -37,6 +37,12 @@ impl Stamp for Instant {
     }
 }
 
+/// The value of a message that has just been received, and that was stamped when it was sent.
+pub(crate) fn delivered<S: Stamp>((value, sent): (u64, S)) -> u64 {
+    sent.end_wait();
+    value
+}
+
 /// The longest wait since the last call, in nanoseconds.
 pub(crate) fn take_longest() -> u64 {
     LONGEST_NANOS.swap(0, Relaxed)

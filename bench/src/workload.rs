@@ -1,7 +1,15 @@
 //! What each workload does, and the answer that it must give.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
+
+/// The capacity of the channel in [`Workload::FanIn`].
+pub(crate) const FAN_IN_CAPACITY: usize = 1024;
+
+/// A timeout or a sleep that outlasts every round.
+pub(crate) const LONG_TIME: Duration = Duration::from_secs(600);
 
 /// Work that every contender does alike. Threads are numbered from zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -22,14 +30,41 @@ pub(crate) enum Workload {
     Placement,
     /// Count and then fetch, through JVMTI, the SIZE frames of a parked thread.
     Frames,
+    /// SIZE pairs of threads pass a counter to and fro, over two channels of capacity 1.
+    PingPong,
+    /// SIZE threads send their numbers into one bounded channel, again and again.
+    FanIn,
+    /// SIZE threads lock one mutex, add one to its counter and unlock it, again and again.
+    Mutex,
+    /// SIZE threads receive with a long timeout, and one thread keeps answering them in turn.
+    Timers,
+    /// Spawn SIZE threads; when all wait for one held lock, release it and join them.
+    LockWaiters,
+    /// Send back what comes on each of SIZE connections.
+    Echo,
+    /// Answer HTTP requests on each of SIZE connections.
+    Http,
+    /// Write a dump of SIZE parked threads as text, while another thread ticks.
+    Dump,
+    /// Do nothing, with SIZE threads asleep and SIZE waiting on sockets.
+    Idle,
 }
 
 /// What a contender is told about one round.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Job {
     pub(crate) size: u64,
-    /// How often the innermost step is taken: switches, yields, steps of [`compute`] or walks.
+    /// How often the innermost step is taken: switches, yields, steps of [`compute`], walks,
+    /// messages, locks or nested calls. For a server, the milliseconds that the round lasts.
     pub(crate) repeats: u64,
+}
+
+impl Job {
+    /// Asks a server that counts mounts for those since its last reply, and for nothing else.
+    pub(crate) const COUNT_MOUNTS: Self = Self {
+        size: 0,
+        repeats: 0,
+    };
 }
 
 /// A job, and what the driver alone knows about it.
@@ -39,12 +74,26 @@ pub(crate) struct Plan {
     pub(crate) operations: u64,
     /// The sum that a round must return.
     pub(crate) result: u64,
-    /// A smaller job to warm up with, where the cost of fresh memory is what is measured. Only
-    /// one round is then timed, since the next would reuse that memory.
+    /// A smaller job to warm up with. Only one round is then timed: it is long, or the next would
+    /// reuse the fresh memory whose cost is measured.
     pub(crate) rehearsal: Option<Job>,
 }
 
 impl Workload {
+    /// Whether the contender is a server, which [`load`](crate::load) drives.
+    pub(crate) fn is_served(self) -> bool {
+        matches!(self, Self::Echo | Self::Http | Self::Idle)
+    }
+
+    /// Shortens a time for the workloads that run on one carrier and on two, in twice the processes.
+    pub(crate) fn pace(self, time: Duration) -> Duration {
+        if self < Self::PingPong {
+            time
+        } else {
+            time / 2
+        }
+    }
+
     pub(crate) fn plan(self, size: u64) -> Result<Plan> {
         ensure!(size > 0 || self == Self::Switch, "the size must not be 0");
         ensure!(size <= i32::MAX as u64, "the size must be below 2^31");
@@ -55,6 +104,16 @@ impl Workload {
             result,
             rehearsal: None,
         };
+        // Shares about `total` operations out. Each adds one to the result.
+        let shared = |total: u64| {
+            let repeats = (total / size).max(20);
+            plan(repeats, repeats * size, repeats * size)
+        };
+        let rehearsed = |size: u64, repeats: u64, plan: Plan| Plan {
+            rehearsal: Some(Job { size, repeats }),
+            ..plan
+        };
+        let few = size.div_ceil(1000);
         Ok(match self {
             Self::Switch => plan(1_000_000, 1_000_000, 1_000_000 * (size + 1)),
             Self::Yield => plan(500, 500 * size, 500 * size),
@@ -64,19 +123,25 @@ impl Workload {
                 ensure!(is_tree, "skynet's size must be a power of ten");
                 plan(0, (10 * size - 1) / 9, numbers)
             }
-            Self::Parked => Plan {
-                rehearsal: Some(Job {
-                    size: size.div_ceil(1000),
-                    repeats: 0,
-                }),
-                ..plan(0, size, numbers)
-            },
+            Self::Parked | Self::LockWaiters => rehearsed(few, 0, plan(0, size, numbers)),
             Self::Placement => {
                 const STEPS: u64 = 500_000;
                 let results = (0..size).map(|number| compute(number, STEPS));
                 plan(STEPS, size, results.sum())
             }
             Self::Frames => plan(2_000, 2_000, 2_000 * size),
+            Self::PingPong => shared(20_000),
+            Self::FanIn => {
+                let plan = shared(100_000);
+                let result = plan.job.repeats * numbers;
+                Plan { result, ..plan }
+            }
+            Self::Mutex => shared(400_000),
+            Self::Timers => shared(50_000),
+            // The load generator counts the requests, and returns the connections that it heard from.
+            Self::Echo | Self::Http => rehearsed(size, 50, plan(250, 0, size)),
+            Self::Dump => rehearsed(few, 12, plan(12, size, size)),
+            Self::Idle => rehearsed(size, 250, plan(1000, 1, size)),
         })
     }
 }

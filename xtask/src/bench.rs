@@ -28,8 +28,9 @@ pub(crate) fn run(sh: &Shell, args: &[&str]) -> Result<()> {
 
 fn build_with_jdk(sh: &Shell, jdk: &Path, peers: &Path) -> Result<()> {
     symlink(jdk.join("bin/java"), peers.join("java"))?;
-    let source = "bench/hotspot/Bench.java";
-    cmd!(sh, "{jdk}/bin/javac -Xlint:all -d {peers}/classes {source}").run()?;
+    cmd!(sh, "{jdk}/bin/javac -Xlint:all -d {peers}/classes")
+        .args(sh.read_dir("bench/hotspot")?)
+        .run()?;
     cmd!(sh, "cc -O2 -Wall -shared -fPIC bench/agent/agent.c")
         .arg("-I")
         .arg(jdk.join("include"))

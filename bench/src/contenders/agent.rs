@@ -1,18 +1,15 @@
 //! `agent/agent.c`, loaded into pirn.
 
 use std::ptr;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
 use jni_sys::{JNIEnv, jclass, jint, jlong, jobject};
 use libloading::Library;
 use pirn::Runtime;
-use pirn::inspect::State;
 use pirn_jvmti::RuntimeAgents;
 
+use super::parked::Parked;
 use crate::process;
 use crate::round::Round;
 use crate::workload::Job;
@@ -53,37 +50,15 @@ impl Agent {
     }
 
     fn walk_parked(&self, runtime: &Runtime, calls: u64, walks: u64) -> Round {
-        let release = Arc::new(AtomicBool::new(false));
-        let released = Arc::clone(&release);
-        let handle = runtime.spawn(move || park_below(calls, &released));
-        let thread = handle.thread();
-        let inspector = runtime.inspector();
-        while !matches!(inspector.status(thread).state, State::Waiting { .. }) {
-            std::thread::yield_now();
-        }
-
-        let reference = self.jvmti.global_ref(thread);
+        let parked = Parked::start(runtime, 1, calls);
+        let reference = self.jvmti.global_ref(parked.handles[0].thread());
         let round = self.jvmti.with_jni(|env| {
             let start = Instant::now();
             // SAFETY: `env` and `reference` are live, and the function ignores its class.
             let frames = unsafe { (self.walk)(env, ptr::null_mut(), reference, walks as jint) };
             Round::since(start, frames as u64)
         });
-
-        release.store(true, Relaxed);
-        thread.unpark();
-        handle.join().expect("the thread failed");
+        parked.release();
         round
-    }
-}
-
-#[inline(never)]
-fn park_below(calls: u64, released: &AtomicBool) {
-    if calls > 0 {
-        park_below(calls - 1, released);
-    }
-    // Coming after the call, this loop also keeps the recursion from being optimised away.
-    while !released.load(Relaxed) {
-        pirn::park();
     }
 }

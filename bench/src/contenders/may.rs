@@ -1,9 +1,17 @@
 //! may's coroutines.
 
-use may::coroutine;
+use std::io;
+use std::net::SocketAddr;
+use std::ops::DerefMut;
+use std::time::Duration;
 
-use super::stackful::{self, Threads};
+use may::coroutine;
+use may::net::{TcpListener, TcpStream};
+use may::sync::{Mutex, mpsc, spsc};
+
+use super::stackful::{self, Primitives, Sockets, Threads};
 use super::{Rounds, Setup};
+use crate::protocol::LOOPBACK;
 use crate::wait::Stamp;
 
 /// With its default pool of 1,000 stacks, may spends most of a larger batch mapping new ones.
@@ -50,5 +58,59 @@ impl Threads for May {
 
     fn unpark(thread: &Self::Thread) {
         thread.unpark();
+    }
+}
+
+/// may's channels are all unbounded.
+impl Primitives for May {
+    type Mutex = Mutex<u64>;
+
+    fn lock(mutex: &Self::Mutex) -> impl DerefMut<Target = u64> {
+        mutex.lock().expect("no holder panicked")
+    }
+
+    fn channel<T: Send + 'static>(
+        _capacity: usize,
+        timeout: Option<Duration>,
+    ) -> (
+        impl Fn(T) + Clone + Send + 'static,
+        impl Fn() -> T + Send + 'static,
+    ) {
+        let (sender, receiver) = mpsc::channel();
+        let receive = move || match timeout {
+            Some(timeout) => receiver.recv_timeout(timeout).expect("no answer came"),
+            None => receiver.recv().expect("the senders left"),
+        };
+        (
+            move |value| sender.send(value).expect("the receiver left"),
+            receive,
+        )
+    }
+
+    fn pipe<T: Send + 'static>() -> (impl Fn(T) + Send + 'static, impl Fn() -> T + Send + 'static) {
+        let (sender, receiver) = spsc::channel();
+        (
+            move |value| sender.send(value).expect("the receiver left"),
+            move || receiver.recv().expect("the sender left"),
+        )
+    }
+}
+
+impl Sockets for May {
+    type Stream = TcpStream;
+
+    fn listen() -> io::Result<(
+        SocketAddr,
+        impl Fn() -> io::Result<TcpStream> + Send + 'static,
+    )> {
+        let listener = TcpListener::bind(LOOPBACK)?;
+        Ok((listener.local_addr()?, move || {
+            let (stream, _) = listener.accept()?;
+            stream.set_nodelay(true).map(|()| stream)
+        }))
+    }
+
+    fn sleep(duration: Duration) {
+        coroutine::sleep(duration);
     }
 }

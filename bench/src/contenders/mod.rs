@@ -1,7 +1,10 @@
 //! Who takes part, and the code of those that are Rust.
 
 mod agent;
+mod dump;
+mod epoll;
 mod may;
+mod parked;
 mod pirn;
 mod stackful;
 mod switch;
@@ -38,6 +41,8 @@ pub(crate) enum Contender {
     May,
     Go,
     Hotspot,
+    /// A server with no runtime, on one thread: the cost of the system calls.
+    Epoll,
 }
 
 impl Contender {
@@ -77,11 +82,11 @@ pub(crate) enum Pass {
 impl Setup {
     /// How long rounds run before any is measured.
     pub(crate) fn warm_up(self) -> Duration {
-        match (self.pass, self.contender) {
+        self.workload.pace(match (self.pass, self.contender) {
             (Pass::Memory, _) => Duration::ZERO,
             (_, Contender::Hotspot) => Duration::from_secs(1),
             _ => Duration::from_millis(100),
-        }
+        })
     }
 
     fn unsupported(self) -> anyhow::Error {
@@ -113,5 +118,6 @@ fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
         Tokio => tokio::start::<S>(setup),
         May => Ok(may::start::<S>(setup)),
         Go | Hotspot => process::start(setup),
+        Epoll => epoll::start(setup),
     }
 }

@@ -1,14 +1,24 @@
 //! pirn, in each of its modes.
 
+use std::io;
+use std::mem;
+use std::net::SocketAddr;
+use std::ops::DerefMut;
+use std::time::Duration;
+
 use anyhow::Result;
 use pirn::Runtime;
+use pirn::net::{TcpListener, TcpStream};
+use pirn::sync::Mutex;
 
 use super::Contender::{PirnAgent, PirnBoth, PirnCompact, PirnMigrate};
 use super::agent::Agent;
-use super::stackful::{self, Threads};
-use super::{Rounds, Setup};
+use super::stackful::{self, Primitives, Sockets, Threads};
+use super::{Rounds, Setup, dump};
+use crate::protocol::LOOPBACK;
+use crate::round::Round;
 use crate::wait::Stamp;
-use crate::workload::Workload;
+use crate::workload::{Job, Workload};
 
 pub(super) fn start<S: Stamp>(setup: Setup) -> Result<Rounds> {
     let migrate = matches!(setup.contender, PirnMigrate | PirnBoth);
@@ -20,13 +30,20 @@ pub(super) fn start<S: Stamp>(setup: Setup) -> Result<Rounds> {
     let needs_agent = setup.contender == PirnAgent || setup.workload == Workload::Frames;
     let agent = needs_agent.then(|| Agent::load(&runtime)).transpose()?;
 
+    let mut counted = runtime.stats().carriers;
     Ok(Box::new(move |job| {
         if let (Some(agent), Workload::Frames) = (&agent, setup.workload) {
             return agent.frames(&runtime, job);
         }
-        let before = runtime.stats().carriers;
-        let mut round = runtime.run(|| stackful::round::<Pirn, S>(setup, job))?;
-        let carriers = runtime.stats().carriers.into_iter().zip(before);
+        if setup.workload == Workload::Dump {
+            return Ok(dump::round(&runtime, job));
+        }
+        let mut round = match job {
+            Job::COUNT_MOUNTS => Round::default(),
+            _ => runtime.run(|| stackful::round::<Pirn, S>(setup, job))?,
+        };
+        let before = mem::replace(&mut counted, runtime.stats().carriers);
+        let carriers = counted.iter().zip(before);
         round.mounts = carriers.map(|(now, was)| now.mounts - was.mounts).collect();
         Ok(round)
     }))
@@ -64,5 +81,50 @@ impl Threads for Pirn {
 
     fn unpark(thread: &Self::Thread) {
         thread.unpark();
+    }
+}
+
+impl Primitives for Pirn {
+    type Mutex = Mutex<u64>;
+
+    fn lock(mutex: &Self::Mutex) -> impl DerefMut<Target = u64> {
+        mutex.lock()
+    }
+
+    fn channel<T: Send + 'static>(
+        capacity: usize,
+        timeout: Option<Duration>,
+    ) -> (
+        impl Fn(T) + Clone + Send + 'static,
+        impl Fn() -> T + Send + 'static,
+    ) {
+        let (sender, receiver) = pirn::channel::bounded(capacity);
+        let receive = move || match timeout {
+            Some(timeout) => receiver.recv_timeout(timeout).expect("no answer came"),
+            None => receiver.recv().expect("the senders left"),
+        };
+        (
+            move |value| sender.send(value).expect("the receiver left"),
+            receive,
+        )
+    }
+}
+
+impl Sockets for Pirn {
+    type Stream = TcpStream;
+
+    fn listen() -> io::Result<(
+        SocketAddr,
+        impl Fn() -> io::Result<TcpStream> + Send + 'static,
+    )> {
+        let listener = TcpListener::bind(LOOPBACK)?;
+        Ok((listener.local_addr()?, move || {
+            let (stream, _) = listener.accept()?;
+            stream.set_nodelay(true).map(|()| stream)
+        }))
+    }
+
+    fn sleep(duration: Duration) {
+        pirn::sleep(duration);
     }
 }

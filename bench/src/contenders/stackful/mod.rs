@@ -1,7 +1,11 @@
 //! The workloads for runtimes whose API is that of `std::thread`: pirn and may.
 //!
 //! Their unsafe modes rely on this module. No thread here uses a thread-local, holds a value that
-//! is not `Send` across a switch, shares a pointer into its stack, or needs more than a few pages.
+//! is not `Send` across a switch (but for the guard of its runtime's own mutex), shares a pointer
+//! into its stack, or needs more than a few pages.
+
+mod server;
+mod sync;
 
 use std::array;
 use std::sync::OnceLock;
@@ -11,6 +15,8 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+pub(super) use self::server::Sockets;
+pub(super) use self::sync::Primitives;
 use super::Setup;
 use crate::round::{Round, footprint};
 use crate::wait::Stamp;
@@ -31,7 +37,7 @@ pub(super) trait Threads: 'static {
 }
 
 /// Runs one round. The caller is a thread of `R`.
-pub(super) fn round<R: Threads, S: Stamp>(setup: Setup, job: Job) -> Result<Round> {
+pub(super) fn round<R: Primitives + Sockets, S: Stamp>(setup: Setup, job: Job) -> Result<Round> {
     let Job { size, repeats } = job;
     let start = Instant::now();
     let result = match setup.workload {
@@ -46,7 +52,15 @@ pub(super) fn round<R: Threads, S: Stamp>(setup: Setup, job: Job) -> Result<Roun
             let crowd = Crowd::<R, S>::gather(job, 1);
             return Ok(Round::since(Instant::now(), crowd.release()));
         }
-        Workload::Switch | Workload::Frames => return Err(setup.unsupported()),
+        Workload::PingPong => sync::ping_pong::<R, S>(job),
+        Workload::FanIn => sync::fan_in::<R, S>(job),
+        Workload::Mutex => sync::mutex::<R, S>(job),
+        Workload::Timers => sync::timers::<R, S>(job),
+        Workload::LockWaiters => return Ok(sync::lock_waiters::<R, S>(job)),
+        Workload::Echo | Workload::Http | Workload::Idle => {
+            return Ok(server::start::<R>(setup.workload, job)?);
+        }
+        Workload::Switch | Workload::Frames | Workload::Dump => return Err(setup.unsupported()),
     };
     Ok(Round::since(start, result))
 }
@@ -77,7 +91,10 @@ fn fork_join<R: Threads, S: Stamp>(
     body: impl Fn(u64) -> u64 + Copy + Send + 'static,
 ) -> u64 {
     let spawn = |number: u64| Task::spawn(move || body(number));
-    let tasks: Vec<Task<R, S>> = (0..size).map(spawn).collect();
+    join_all::<R, S>((0..size).map(spawn).collect())
+}
+
+fn join_all<R: Threads, S: Stamp>(tasks: Vec<Task<R, S>>) -> u64 {
     tasks.into_iter().map(Task::join).sum()
 }
 
@@ -152,7 +169,7 @@ impl<R: Threads, S: Stamp> Crowd<R, S> {
         for task in &self.tasks {
             R::unpark(R::thread(&task.0));
         }
-        self.tasks.into_iter().map(Task::join).sum()
+        join_all(self.tasks)
     }
 }
 

@@ -1,10 +1,13 @@
 //! The workloads on tokio's tasks.
 
-use std::array;
-use std::sync::OnceLock;
+mod server;
+mod sync;
+
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
+use std::{array, future, thread};
 
 use anyhow::Result;
 use tokio::runtime::Builder;
@@ -17,15 +20,27 @@ use crate::wait::Stamp;
 use crate::workload::{Job, Workload, compute};
 
 pub(super) fn start<S: Stamp>(setup: Setup) -> Result<Rounds> {
-    let runtime = match setup.carriers {
-        1 => Builder::new_current_thread().build()?,
-        workers => Builder::new_multi_thread()
-            .worker_threads(workers)
-            .build()?,
+    let mut builder = match setup.carriers {
+        1 => Builder::new_current_thread(),
+        _ => Builder::new_multi_thread(),
     };
-    // The round is a task, because spawns from `block_on` itself take the slower, shared queue.
+    // A driver that is not needed would only slow the workers' parking.
+    if matches!(setup.workload, Workload::Timers | Workload::Idle) {
+        builder.enable_time();
+    }
+    if setup.workload.is_served() {
+        builder.enable_io();
+    }
+    let runtime = Arc::new(builder.worker_threads(setup.carriers).build()?);
     Ok(Box::new(move |job| {
-        runtime.block_on(runtime.spawn(round::<S>(setup, job)))?
+        // The round is a task, because spawns from `block_on` itself take the slower, shared queue.
+        let round = runtime.block_on(runtime.spawn(round::<S>(setup, job)))?;
+        if setup.workload.is_served() {
+            // The current-thread scheduler runs tasks only inside `block_on`.
+            let runtime = Arc::clone(&runtime);
+            thread::spawn(move || runtime.block_on(future::pending::<()>()));
+        }
+        round
     }))
 }
 
@@ -51,7 +66,15 @@ async fn round<S: Stamp>(setup: Setup, job: Job) -> Result<Round> {
             let crowd = Crowd::<S>::gather(job, 1).await;
             return Ok(Round::since(Instant::now(), crowd.release().await));
         }
-        Workload::Switch | Workload::Frames => return Err(setup.unsupported()),
+        Workload::PingPong => sync::ping_pong::<S>(job).await,
+        Workload::FanIn => sync::fan_in::<S>(job).await,
+        Workload::Mutex => sync::mutex::<S>(job).await,
+        Workload::Timers => sync::timers::<S>(job).await,
+        Workload::LockWaiters => return Ok(sync::lock_waiters::<S>(job).await),
+        Workload::Echo | Workload::Http | Workload::Idle => {
+            return Ok(server::start(setup.workload, job).await?);
+        }
+        Workload::Switch | Workload::Frames | Workload::Dump => return Err(setup.unsupported()),
     };
     Ok(Round::since(start, result))
 }
