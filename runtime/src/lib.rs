@@ -44,6 +44,7 @@ mod config;
 mod facade;
 mod future;
 pub mod inspect;
+pub mod net;
 mod os;
 mod reactor;
 mod runtime;
