@@ -25,6 +25,9 @@ use crate::workload::{Job, Workload};
 /// Below every server's backlog, since an overflow stalls a connection for a second.
 const CONNECTS_AT_ONCE: usize = 100;
 
+/// How long an idle server has been silent before it is measured.
+const SETTLING: Duration = Duration::from_millis(250);
+
 const SILENCE_LIMIT: Duration = Duration::from_secs(10);
 
 pub(crate) fn raise_descriptor_limit() -> Result<()> {
@@ -71,26 +74,32 @@ impl Load {
             self.open(job)?;
         }
         let length = Duration::from_millis(job.repeats);
-        let cpu_before = self.server_clock.now()?;
         if workload == Workload::Idle {
-            let start = Instant::now();
-            thread::sleep(length);
-            let cpu = Duration::from(self.server_clock.now()? - cpu_before).as_nanos() as u64;
-            let round = Round::since(start, 0);
-            // Shows that the threads were still there.
-            let result = self.ask(0, Duration::ZERO)?.result;
-            return Ok(Round {
-                result,
-                cpu,
-                ..round
-            });
+            return self.idle(length);
         }
+        let cpu_before = self.server_cpu()?;
         let mut round = self.ask(0, length)?;
-        round.cpu = Duration::from(self.server_clock.now()? - cpu_before).as_nanos() as u64;
+        round.cpu = self.server_cpu()? - cpu_before;
         if self.counts_mounts {
             round.mounts = (self.server)(Job::COUNT_MOUNTS)?.mounts;
         }
         Ok(round)
+    }
+
+    fn idle(&mut self, length: Duration) -> Result<Round> {
+        thread::sleep(SETTLING);
+        let (start, cpu_before) = (Instant::now(), self.server_cpu()?);
+        thread::sleep(length);
+        let mut round = Round::since(start, 0);
+        round.cpu = self.server_cpu()? - cpu_before;
+        // Shows that the threads were still there.
+        round.result = self.ask(0, Duration::ZERO)?.result;
+        Ok(round)
+    }
+
+    /// In nanoseconds, since the server started.
+    fn server_cpu(&self) -> Result<u64> {
+        Ok(Duration::from(self.server_clock.now()?).as_nanos() as u64)
     }
 
     fn open(&mut self, job: Job) -> Result<()> {

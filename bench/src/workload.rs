@@ -141,7 +141,7 @@ impl Workload {
             // The load generator counts the requests, and returns the connections that it heard from.
             Self::Echo | Self::Http => rehearsed(size, 50, plan(250, 0, size)),
             Self::Dump => rehearsed(few, 12, plan(12, size, size)),
-            Self::Idle => rehearsed(size, 250, plan(1000, 1, size)),
+            Self::Idle => plan(1000, 1, size),
         })
     }
 }

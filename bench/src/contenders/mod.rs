@@ -84,6 +84,7 @@ impl Setup {
     pub(crate) fn warm_up(self) -> Duration {
         self.workload.pace(match (self.pass, self.contender) {
             (Pass::Memory, _) => Duration::ZERO,
+            _ if self.workload == Workload::Idle => Duration::ZERO,
             (_, Contender::Hotspot) => Duration::from_secs(1),
             _ => Duration::from_millis(100),
         })
