@@ -152,7 +152,7 @@ pub(crate) const SUITE: &[Benchmark] = &[
     },
     Benchmark {
         goals: &[Goal(Pirn, Cpu, AtMost(0.0))],
-        ..blocking("idle", Workload::Idle, &[100, 10_000])
+        ..blocking("idle", Workload::Idle, &[100, 1_000])
     },
 ];
 

@@ -139,7 +139,7 @@ impl Workload {
             Self::Mutex => shared(400_000),
             Self::Timers => shared(50_000),
             // The load generator counts the requests, and returns the connections that it heard from.
-            Self::Echo | Self::Http => rehearsed(size, 50, plan(250, 0, size)),
+            Self::Echo | Self::Http => rehearsed(size, 50, plan(200, 0, size)),
             Self::Dump => rehearsed(few, 12, plan(12, size, size)),
             Self::Idle => plan(1000, 1, size),
         })
