@@ -64,7 +64,7 @@ impl Borrowed<'_> {
                         .frames
                         .with(|frames| !(*frames).has_saved(address));
                     let owner = in_place
-                        .then(|| (*subject.cast::<OwnerWord>()).owner())
+                        .then(|| (*subject.cast::<OwnerWord>()).aware_owner())
                         .flatten();
                     Blocker::Lock {
                         address,

@@ -25,6 +25,8 @@ const QUEUED: usize = 1;
 /// So many wait that a newcomer need not spin.
 const CROWDED: usize = 2;
 const FLAGS: usize = QUEUED | CROWDED;
+/// The owner was handed the lock and may not be awake yet. It must not seem to wait for itself.
+const HANDED: usize = 4;
 const CROWD: usize = 16;
 
 /// The pauses of a thread that waits for an owner on another core. Each look takes the word's cache
@@ -54,8 +56,18 @@ impl OwnerWord {
     }
 
     pub(crate) fn owner(&self) -> Option<&'static Record> {
+        Self::named_by(self.0.load(Relaxed))
+    }
+
+    /// The owner, unless it has been handed the lock and does not know yet.
+    pub(crate) fn aware_owner(&self) -> Option<&'static Record> {
+        let word = self.0.load(Relaxed);
+        Self::named_by(word).filter(|_| word & HANDED == 0)
+    }
+
+    fn named_by(word: usize) -> Option<&'static Record> {
         // SAFETY: rule 6 of the record.
-        unsafe { ptr::with_exposed_provenance::<Record>(self.0.load(Relaxed) & !FLAGS).as_ref() }
+        unsafe { ptr::with_exposed_provenance::<Record>(word & !(FLAGS | HANDED)).as_ref() }
     }
 }
 
@@ -124,7 +136,7 @@ impl Queue {
         let (waiter, _) = self.waiters.pop().expect("it has a front");
         wakes.add(waiter);
         if hand_over {
-            OwnerWord::naming(waiter.record())
+            OwnerWord::naming(waiter.record()) | HANDED
         } else {
             0
         }
@@ -217,6 +229,7 @@ impl RawMutex {
                 .owner()
                 .is_some_and(|owner| ptr::eq(owner, caller))
             {
+                word.fetch_and(!HANDED, Relaxed);
                 break;
             }
         }
