@@ -184,11 +184,11 @@ fn write_runtime(out: &mut Formatter<'_>, place: usize, runtime: &DumpedRuntime)
     let stats = &runtime.stats;
     writeln!(
         out,
-        "\nruntime {place}: {}, {} in use, {} KiB of stack mapped, {} KiB of frames saved",
+        "\nruntime {place}: {}, {} KiB of saved frames; the process has {} in use, {} MiB mapped",
         count(stats.threads as usize, "thread"),
-        count(stats.stacks_in_use as usize, "stack"),
-        stats.stack_bytes_mapped.div_ceil(1024),
-        stats.saved_frame_bytes.div_ceil(1024),
+        stats.saved_frame_bytes.div_ceil(1 << 10),
+        count(stats.stacks_in_use, "stack"),
+        stats.stack_bytes_mapped.div_ceil(1 << 20),
     )?;
     for carrier in &runtime.carriers {
         let (index, counters) = (carrier.index, &stats.carriers[carrier.index]);
