@@ -147,7 +147,8 @@ impl Report<'_> {
                 write_omitted(out, "        ", gap.len())?;
             }
             let frame = &stack.frames[depth];
-            for inlined in &frame.symbol.inlined {
+            let is_shown = |call: &&Symbol| self.in_full || !call.is_plumbing();
+            for inlined in frame.symbol.inlined.iter().filter(is_shown) {
                 writeln!(out, "        {inlined} (inlined)")?;
             }
             match frame.symbol.name {
