@@ -240,3 +240,36 @@ fn lacks_lines(stacks: &[DumpedStack]) -> bool {
     let has_line = |call: &Symbol| call.line.is_some() && !call.is_in_std();
     calls.peek().is_some() && !calls.any(has_line)
 }
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::inspect::DumpedFrame;
+
+    /// How often a dump whose stacks each have one frame, in these files, says how to get lines.
+    fn notes(files: &[Option<&str>]) -> usize {
+        let stack = |file: &Option<&str>| {
+            let symbol = Symbol {
+                file: file.map(str::to_owned),
+                line: file.and(Some(1)),
+                ..Symbol::default()
+            };
+            let (address, symbol) = (1, symbol.into());
+            DumpedStack {
+                frames: vec![DumpedFrame { address, symbol }],
+                truncated: false,
+            }
+        };
+        let mut dump = Dump::of(Vec::new());
+        dump.stacks = files.iter().map(stack).collect();
+        dump.to_string().matches(HOW_TO_GET_LINES).count()
+    }
+
+    #[test]
+    fn a_build_without_lines_is_told_once_how_to_get_them() {
+        assert_eq!(notes(&[None, None]), 1);
+        assert_eq!(notes(&[None, Some("/rustc/0/library/std/src/rt.rs")]), 1);
+        assert_eq!(notes(&[None, Some("src/main.rs")]), 0);
+        assert_eq!(notes(&[]), 0);
+    }
+}
