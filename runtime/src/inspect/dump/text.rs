@@ -147,7 +147,8 @@ impl Report<'_> {
                 write_omitted(out, "        ", gap.len())?;
             }
             let frame = &stack.frames[depth];
-            for inlined in &frame.symbol.inlined {
+            let is_shown = |call: &&Symbol| self.in_full || !call.is_plumbing();
+            for inlined in frame.symbol.inlined.iter().filter(is_shown) {
                 writeln!(out, "        {inlined} (inlined)")?;
             }
             match frame.symbol.name {
@@ -184,11 +185,11 @@ fn write_runtime(out: &mut Formatter<'_>, place: usize, runtime: &DumpedRuntime)
     let stats = &runtime.stats;
     writeln!(
         out,
-        "\nruntime {place}: {}, {} in use, {} KiB of stack mapped, {} KiB of frames saved",
+        "\nruntime {place}: {}, {} KiB of saved frames; the process has {} in use, {} MiB mapped",
         count(stats.threads as usize, "thread"),
-        count(stats.stacks_in_use as usize, "stack"),
-        stats.stack_bytes_mapped.div_ceil(1024),
-        stats.saved_frame_bytes.div_ceil(1024),
+        stats.saved_frame_bytes.div_ceil(1 << 10),
+        count(stats.stacks_in_use, "stack"),
+        stats.stack_bytes_mapped.div_ceil(1 << 20),
     )?;
     for carrier in &runtime.carriers {
         let (index, counters) = (carrier.index, &stats.carriers[carrier.index]);
@@ -238,4 +239,37 @@ fn lacks_lines(stacks: &[DumpedStack]) -> bool {
     let mut calls = stacks.iter().flat_map(DumpedStack::calls).peekable();
     let has_line = |call: &Symbol| call.line.is_some() && !call.is_in_std();
     calls.peek().is_some() && !calls.any(has_line)
+}
+
+#[cfg(all(test, not(loom)))]
+mod tests {
+    use super::*;
+    use crate::inspect::DumpedFrame;
+
+    /// How often a dump whose stacks each have one frame, in these files, says how to get lines.
+    fn notes(files: &[Option<&str>]) -> usize {
+        let stack = |file: &Option<&str>| {
+            let symbol = Symbol {
+                file: file.map(str::to_owned),
+                line: file.and(Some(1)),
+                ..Symbol::default()
+            };
+            let (address, symbol) = (1, symbol.into());
+            DumpedStack {
+                frames: vec![DumpedFrame { address, symbol }],
+                truncated: false,
+            }
+        };
+        let mut dump = Dump::of(Vec::new());
+        dump.stacks = files.iter().map(stack).collect();
+        dump.to_string().matches(HOW_TO_GET_LINES).count()
+    }
+
+    #[test]
+    fn a_build_without_lines_is_told_once_how_to_get_them() {
+        assert_eq!(notes(&[None, None]), 1);
+        assert_eq!(notes(&[None, Some("/rustc/0/library/std/src/rt.rs")]), 1);
+        assert_eq!(notes(&[None, Some("src/main.rs")]), 0);
+        assert_eq!(notes(&[]), 0);
+    }
 }
