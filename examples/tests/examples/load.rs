@@ -78,7 +78,7 @@ fn dump_under_load(address: SocketAddr) -> Vec<Client> {
                 eventually(|| served.load(Relaxed) >= before + CONNECTIONS);
             }
             let text = client.send(&get("/dump")).expect(200);
-            assert!(text.contains("Connection::receive"), "{text}");
+            assert!(text.contains("http/connection.rs"), "{text}");
         });
         let outcome = dumper.join();
         stop.raise();
