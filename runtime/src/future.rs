@@ -7,7 +7,8 @@ use std::task::{Context, Poll, Wake, Waker};
 
 use crate::scheduler::Urgency;
 use crate::thread::state::{Token, WaitReason};
-use crate::thread::{GaveUp, Limit, checkpoint, current, wait_within};
+use crate::thread::{GaveUp, Limit, checkpoint, current};
+use crate::wait_queue::Waiting;
 use crate::{Cancelled, Thread};
 
 /// Parks the calling thread until `future` is ready, and returns its output.
@@ -20,7 +21,7 @@ use crate::{Cancelled, Thread};
 /// assert_eq!(pirn::block_on(async { answer.await.unwrap() * 2 }), 42);
 /// ```
 pub fn block_on<Task: IntoFuture>(future: Task) -> Task::Output {
-    block_on_within(future, Limit::NONE).expect("the wait has no limit")
+    block_on_within(future, WaitReason::Future, &(), Limit::NONE).expect("the wait has no limit")
 }
 
 /// Waits as [`block_on`] does, unless the thread is cancelled.
@@ -29,11 +30,14 @@ pub fn block_on<Task: IntoFuture>(future: Task) -> Task::Output {
 ///
 /// If the thread is cancelled first. The future is then dropped.
 pub fn block_on_cancellable<Task: IntoFuture>(future: Task) -> Result<Task::Output, Cancelled> {
-    block_on_within(future, Limit::CANCELLABLE).map_err(|_| Cancelled)
+    block_on_within(future, WaitReason::Future, &(), Limit::CANCELLABLE).map_err(|_| Cancelled)
 }
 
-pub(crate) fn block_on_within<Task: IntoFuture>(
+/// `reason` and `subject` are as for [`Waiting::new`].
+pub(crate) fn block_on_within<Task: IntoFuture, Subject>(
     future: Task,
+    reason: WaitReason,
+    subject: &Subject,
     limit: Limit,
 ) -> Result<Task::Output, GaveUp> {
     // Others may point into a pinned future, so it cannot be on a stack that may move.
@@ -44,13 +48,13 @@ pub(crate) fn block_on_within<Task: IntoFuture>(
     });
     let waker = Waker::from(Arc::clone(&alarm));
     loop {
-        let caller = checkpoint();
-        limit.check_cancelled(caller)?;
+        let waiting = Waiting::new(checkpoint(), reason, subject, limit);
+        waiting.check_cancelled()?;
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return Ok(output);
         }
         while !alarm.rung.swap(false, Acquire) {
-            wait_within(caller, WaitReason::Future, 0, limit)?;
+            waiting.wait()?;
         }
     }
 }

@@ -52,7 +52,8 @@ pub const MODES: [Mode; 6] = [
 ];
 
 impl Mode {
-    /// The settings of a runtime in this mode.
+    /// The settings of a runtime in this mode. It has no spare carriers, which would hide a thread
+    /// that the scheduler starves or a call that blocks its carrier.
     pub fn builder(self) -> RuntimeBuilder {
         // SAFETY: where a test holds a thread-local or lends its stack, it picks the mode itself.
         let builder = unsafe {
@@ -60,7 +61,9 @@ impl Mode {
                 .migrate(self.migrate)
                 .compact_stacks(self.run_stacks.is_some())
         };
-        builder.run_stacks(self.run_stacks.unwrap_or(1))
+        builder
+            .spare_carriers(0)
+            .run_stacks(self.run_stacks.unwrap_or(1))
     }
 
     /// Starts a runtime in this mode, and says so in the test's output.

@@ -15,6 +15,7 @@ use std::fmt;
 
 use pirn_continuation::{Frame, StackImage, WalkEnd};
 
+use super::symbol::HOW_TO_GET_LINES;
 use super::{FrameSource, StackView, Symbol, Visibility};
 use crate::Thread;
 use crate::thread::is_thread_main;
@@ -112,11 +113,7 @@ impl fmt::Display for StackView<NativeFrame> {
             writeln!(formatter, "      (older frames could not be found)")?;
         }
         if !symbols.is_empty() && symbols.iter().all(|symbol| symbol.line.is_none()) {
-            writeln!(
-                formatter,
-                "note: for names, files and lines, build with `debug = \"line-tables-only\"` and \
-                 `strip = false` in the Cargo profile"
-            )?;
+            writeln!(formatter, "{HOW_TO_GET_LINES}")?;
         }
         Ok(())
     }

@@ -174,10 +174,9 @@ transition! {
 
 #[cold]
 fn wait_as_a_task(thread: &mut Thread, limit: Limit) -> Result<(), GaveUp> {
-    block_on_within(
-        std::future::poll_fn(|context| poll_end(thread, context)),
-        limit,
-    )
+    let record = thread.record;
+    let end = std::future::poll_fn(|context| poll_end(thread, context));
+    block_on_within(end, WaitReason::Join, record, limit)
 }
 
 fn poll_end(thread: &mut Thread, context: &Context<'_>) -> Poll<()> {

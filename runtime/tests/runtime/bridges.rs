@@ -14,12 +14,7 @@ use crate::{DEFAULT, MODES, PATIENCE, in_each_mode, wait_until_waiting, with_che
 #[test]
 fn blocking_calls_overlap_and_hold_up_no_carrier() {
     for mode in MODES {
-        let runtime = mode
-            .builder()
-            .carriers(1)
-            .spare_carriers(0)
-            .build()
-            .unwrap();
+        let runtime = mode.runtime(1);
         let meeting = Arc::new(Barrier::new(20));
         let start = |n| {
             let meeting = meeting.clone();

@@ -7,9 +7,11 @@ use tracing::{info, info_span};
 
 use crate::{Flag, MODES, OnDrop, in_each_mode};
 
+type Action = OnDrop<Box<dyn FnMut()>>;
+
 pirn::thread_local! {
     static NUMBER: Rc<Cell<u64>> = Rc::new(Cell::new(0));
-    static ON_EXIT: RefCell<Vec<OnDrop<Box<dyn FnMut()>>>> = RefCell::default();
+    static ON_EXIT: RefCell<Vec<Action>> = RefCell::default();
 }
 
 #[test]
@@ -60,7 +62,7 @@ fn destructors_run_before_the_join_and_may_park_and_use_locals() {
 
 #[test]
 fn an_os_thread_can_still_wait_in_its_last_destructors() {
-    thread_local!(static LATE: RefCell<Option<OnDrop<Box<dyn FnMut()>>>> = RefCell::default());
+    thread_local!(static LATE: RefCell<Option<Action>> = RefCell::default());
     let flag = Arc::new(Flag::default());
     let raised = flag.clone();
     let late = move || {

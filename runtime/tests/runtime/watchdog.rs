@@ -1,20 +1,15 @@
 use std::sync::{Arc, Barrier, Mutex};
 use std::time::Duration;
 
-use pirn::Builder;
+use pirn::{Builder, Runtime};
 
-use crate::{DEFAULT, Flag, MODES, eventually, in_each_mode};
+use crate::{DEFAULT, Flag, MODES, eventually};
 
 #[test]
 fn threads_that_only_poll_or_lock_share_a_carrier() {
     static LOCK: pirn::sync::Mutex<()> = pirn::sync::Mutex::new(());
     for mode in MODES {
-        let runtime = mode
-            .builder()
-            .carriers(1)
-            .spare_carriers(0)
-            .build()
-            .unwrap();
+        let runtime = mode.runtime(1);
         let flags: [Flag; 2] = Default::default();
         let calls: [fn(); 2] = [pirn::poll, || drop(LOCK.lock())];
         let threads = [0, 1].map(|own| {
@@ -37,7 +32,7 @@ fn threads_that_only_poll_or_lock_share_a_carrier() {
 
 #[test]
 fn spares_stand_in_for_blocked_carriers_and_are_used_again() {
-    let runtime = DEFAULT.runtime(2);
+    let runtime = Runtime::builder().carriers(2).build().unwrap();
     for _ in 0..2 {
         let meeting = Arc::new(Barrier::new(6));
         let start = |_| {
@@ -63,7 +58,13 @@ fn spares_stand_in_for_blocked_carriers_and_are_used_again() {
 
 #[test]
 fn others_run_while_as_many_threads_spin_as_there_are_carriers() {
-    in_each_mode(2, |runtime, _| {
+    for mode in MODES {
+        let runtime = mode
+            .builder()
+            .carriers(2)
+            .spare_carriers(1)
+            .build()
+            .unwrap();
         let (spinning, done) = ([(); 2].map(|()| Flag::default()), Flag::default());
         for flag in &spinning {
             let (raised, done) = (flag.clone(), done.clone());
@@ -71,7 +72,7 @@ fn others_run_while_as_many_threads_spin_as_there_are_carriers() {
             flag.spin_until_raised();
         }
         runtime.run(|| done.raise());
-    });
+    }
 }
 
 #[test]
