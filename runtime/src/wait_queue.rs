@@ -122,6 +122,11 @@ impl<Data> WaitQueue<Data> {
     }
 
     #[inline]
+    pub(crate) fn contains(&self, ticket: Ticket) -> bool {
+        self.find(ticket).is_some()
+    }
+
+    #[inline]
     fn find(&self, ticket: Ticket) -> Option<usize> {
         if ticket < self.entries.front()?.0 {
             return None;
@@ -318,7 +323,7 @@ impl Waiting {
         loop {
             let woken = self.wait();
             let mut guard = lock.lock();
-            if queue(&mut guard).find(ticket).is_none() {
+            if !queue(&mut guard).contains(ticket) {
                 return (guard, Ok(()));
             }
             let cause = match woken {

@@ -52,6 +52,15 @@ impl Context {
     }
 }
 
+macro_rules! resume_x3 {
+    () => {
+        "ldp x29, x10, [x3]
+         ldr x19, [x3, #16]
+         add sp, x3, #32
+         br x10"
+    };
+}
+
 /// Stops this stack, writes its context to `link`, and resumes `target`.
 ///
 /// # Safety
@@ -76,10 +85,7 @@ pub(crate) unsafe fn switch(
             "str x19, [sp, #16]",
             "mov x4, sp",
             "str x4, [x2]",
-            "ldp x29, x10, [x3]",
-            "ldr x19, [x3, #16]",
-            "add sp, x3, #32",
-            "br x10",
+            resume_x3!(),
             // Here: x0 = data, x1 = tag, x2 = link, x4 = the context that stopped.
             "2:",
             "bti j",
@@ -96,6 +102,20 @@ pub(crate) unsafe fn switch(
         );
     }
     Arrival { from, data, tag }
+}
+
+/// Resumes `target`, and leaves this stack for good. It saves nothing, and so costs its caller's
+/// frame no room.
+///
+/// # Safety
+///
+/// As for [`switch`].
+#[inline(always)]
+pub(crate) unsafe fn leave(target: *mut Context, data: Word, tag: usize) -> ! {
+    // SAFETY: the caller vouches for the context.
+    unsafe {
+        asm!("adr x9, 2f", resume_x3!(), "2:", in("x0") data, in("x1") tag, in("x3") target, options(noreturn))
+    }
 }
 
 /// The oldest frame of every continuation. On arrival: x0 = data, x1 = tag, x2 = link,

@@ -19,7 +19,7 @@
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 mod target;
 
-pub(crate) use target::{Context, FRAME_BASES, switch, unwind_registers};
+pub(crate) use target::{Context, FRAME_BASES, leave, switch, unwind_registers};
 
 use crate::os::SignalContext;
 use crate::transfer::Word;
@@ -33,7 +33,7 @@ pub(crate) type Entry = unsafe extern "C" fn(Word, usize, *mut *mut Context, *mu
 
 /// What a switch hands to the side that it resumes.
 pub(crate) struct Arrival {
-    /// The context of the side that stopped.
+    /// The context of the side that stopped. It means nothing if that side has left for good.
     pub(crate) from: *mut Context,
     pub(crate) data: Word,
     pub(crate) tag: usize,

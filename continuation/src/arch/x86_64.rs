@@ -46,6 +46,15 @@ impl Context {
     }
 }
 
+macro_rules! resume_rcx {
+    () => {
+        "mov rbx, [rcx]
+         mov rbp, [rcx + 8]
+         lea rsp, [rcx + 24]
+         jmp [rcx + 16]"
+    };
+}
+
 /// Stops this stack, writes its context to `link`, and resumes `target`.
 ///
 /// # Safety
@@ -70,10 +79,7 @@ pub(crate) unsafe fn switch(
             "mov [rsp - 24], rbx",
             "lea r8, [rsp - 24]",
             "mov [rdx], r8",
-            "mov rbx, [rcx]",
-            "mov rbp, [rcx + 8]",
-            "lea rsp, [rcx + 24]",
-            "jmp [rcx + 16]",
+            resume_rcx!(),
             // Here: rdi = data, rsi = tag, rdx = link, r8 = the context that stopped.
             "2:",
             inout("rdi") data,
@@ -87,6 +93,20 @@ pub(crate) unsafe fn switch(
         );
     }
     Arrival { from, data, tag }
+}
+
+/// Resumes `target`, and leaves this stack for good. It saves nothing, and so costs its caller's
+/// frame no room.
+///
+/// # Safety
+///
+/// As for [`switch`].
+#[inline(always)]
+pub(crate) unsafe fn leave(target: *mut Context, data: Word, tag: usize) -> ! {
+    // SAFETY: the caller vouches for the context.
+    unsafe {
+        asm!("lea rax, [rip + 2f]", resume_rcx!(), "2:", in("rdi") data, in("rsi") tag, in("rcx") target, options(noreturn))
+    }
 }
 
 /// The oldest frame of every continuation. On arrival: rdi = data, rsi = tag, rdx = link,

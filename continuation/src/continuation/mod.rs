@@ -301,8 +301,5 @@ where
     }));
     let mut outcome = ManuallyDrop::new(outcome);
     // SAFETY: the parent is stopped in `enter`, and never resumes a body that sent this tag.
-    unsafe {
-        arch::switch(link, *link, transfer::send(&mut outcome), FINISH);
-        std::hint::unreachable_unchecked()
-    }
+    unsafe { arch::leave(*link, transfer::send(&mut outcome), FINISH) }
 }

@@ -19,7 +19,7 @@ use crate::scheduler::Carrier;
 use crate::thread::record::Record;
 use crate::thread::state::{Phase, WaitReason};
 use crate::thread::{GaveUp, Limit, checkpoint, current_record};
-use crate::wait_queue::{WaitQueue, Waiting, Wakes};
+use crate::wait_queue::{Ticket, WaitQueue, Waiting, Wakes};
 
 const QUEUED: usize = 1;
 /// So many wait that a newcomer need not spin.
@@ -92,6 +92,27 @@ struct Request {
     starving: bool,
 }
 
+/// What a waiter keeps from one turn in the queue to the next.
+struct Place {
+    ticket: Option<Ticket>,
+    first_loss: Instant,
+}
+
+impl Default for Place {
+    fn default() -> Self {
+        Self {
+            ticket: None,
+            first_loss: Instant::NEVER,
+        }
+    }
+}
+
+enum Turn {
+    NotYet,
+    Compete,
+    HandedOver,
+}
+
 fn home_of_caller() -> Option<u16> {
     Carrier::with_current(|carrier| carrier?.binding_index()).map(|index| index as u16)
 }
@@ -158,7 +179,7 @@ impl RawMutex {
         if self.try_lock_as(caller) {
             return Ok(());
         }
-        self.lock_contended(Waiting::new(caller, reason, &self.word, limit))
+        self.lock_contended(&Waiting::new(caller, reason, &self.word, limit))
     }
 
     #[inline(always)]
@@ -168,7 +189,6 @@ impl RawMutex {
     }
 
     /// Returns whether it got the lock.
-    #[inline(never)]
     fn spin(&self, caller: &Record) -> bool {
         for &pauses in SPINS {
             let owner_is_elsewhere = |owner: &Record| {
@@ -187,53 +207,75 @@ impl RawMutex {
         self.try_lock_as(caller)
     }
 
+    /// Under `compact_stacks` each waiter pays for this frame, so its steps are not inlined.
     #[cold]
-    fn lock_contended(&self, waiting: Waiting) -> Result<(), GaveUp> {
-        let (caller, word) = (waiting.caller, &self.word.0);
-        let (mut place, mut first_loss) = (None, None);
+    fn lock_contended(&self, waiting: &Waiting) -> Result<(), GaveUp> {
+        let mut place = Place::default();
+        while let Some(ticket) = self.lock_or_queue(waiting.caller, &mut place) {
+            loop {
+                match self.look_again(waiting.caller, ticket, waiting.wait())? {
+                    Turn::NotYet => {}
+                    Turn::Compete => break,
+                    Turn::HandedOver => return Ok(()),
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns `None` if it got the lock.
+    #[inline(never)]
+    fn lock_or_queue(&self, caller: &'static Record, place: &mut Place) -> Option<Ticket> {
         while !self.spin(caller) {
-            let lock = self.queue.get_or_init(Box::default);
-            let mut queue = lock.lock();
+            let mut queue = self.queue.get_or_init(Box::default).lock();
             let flags = QUEUED | queue.flags();
-            // Partner: `unlock`, which must then find the queue.
-            if word
-                .fetch_update(Release, Relaxed, |word| {
-                    (word & !FLAGS != 0).then_some(word | flags)
-                })
-                .is_err()
-            {
+            let if_held = |word: usize| (word & !FLAGS != 0).then_some(word | flags);
+            // Partner: `release`, which must then find the queue.
+            if self.word.0.fetch_update(Release, Relaxed, if_held).is_err() {
                 continue;
             }
             let mut request = Request {
                 home: home_of_caller(),
                 starving: false,
             };
-            let ticket = match place {
-                None => *place.insert(queue.waiters.push(caller, request)),
-                Some(ticket) => {
-                    let now = Instant::now();
-                    request.starving =
-                        MODEL || now.since(*first_loss.get_or_insert(now)) >= STARVATION;
-                    queue.waiters.put_back(ticket, caller, request);
-                    ticket
-                }
-            };
-            drop(queue);
-            let (queue, served) = waiting.until_served(lock, |queue| &mut queue.waiters, ticket);
-            if served.is_err() {
-                word.fetch_and(!FLAGS | queue.flags(), Relaxed);
-                return served;
+            if let Some(ticket) = place.ticket {
+                let now = Instant::now();
+                place.first_loss = place.first_loss.min(now);
+                request.starving = MODEL || now.since(place.first_loss) >= STARVATION;
+                queue.waiters.put_back(ticket, caller, request);
             }
-            if self
-                .word
-                .owner()
-                .is_some_and(|owner| ptr::eq(owner, caller))
-            {
-                word.fetch_and(!HANDED, Relaxed);
-                break;
-            }
+            return Some(
+                *place
+                    .ticket
+                    .get_or_insert_with(|| queue.waiters.push(caller, request)),
+            );
         }
-        Ok(())
+        None
+    }
+
+    #[inline(never)]
+    fn look_again(
+        &self,
+        caller: &Record,
+        ticket: Ticket,
+        woken: Result<(), GaveUp>,
+    ) -> Result<Turn, GaveUp> {
+        let mut queue = self.queue.get().expect("we are queued").lock();
+        if queue.waiters.contains(ticket) {
+            return woken.map(|()| Turn::NotYet).inspect_err(|_| {
+                queue.waiters.remove(ticket);
+                self.word.0.fetch_and(!FLAGS | queue.flags(), Relaxed);
+            });
+        }
+        if !self
+            .word
+            .owner()
+            .is_some_and(|owner| ptr::eq(owner, caller))
+        {
+            return Ok(Turn::Compete);
+        }
+        self.word.0.fetch_and(!HANDED, Relaxed);
+        Ok(Turn::HandedOver)
     }
 
     #[inline(always)]

@@ -78,6 +78,19 @@ unsafe fn run<Body: FnOnce() -> T, T>(record: &Record) {
         let body = record.take_payload::<Body>();
         record.put_payload(Scratch::default());
         let result = panic::catch_unwind(AssertUnwindSafe(|| thread_main(body)));
+        conclude(record, result);
+    }
+}
+
+/// Apart from `run`, whose frame every thread pays for under `compact_stacks`.
+///
+/// # Safety
+///
+/// As for [`wind_up`].
+#[inline(never)]
+unsafe fn conclude<T>(record: &Record, result: Result<T>) {
+    // SAFETY: rule 3.
+    unsafe {
         wind_up(record);
         if let Some(unwanted) = keep_result(record, result) {
             // Its destructor may wait, as on any thread.

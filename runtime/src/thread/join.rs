@@ -22,7 +22,6 @@ use crate::wait_queue::Waiting;
 /// It is also a future, which any executor can await. Dropping it detaches the thread.
 pub struct JoinHandle<T> {
     thread: Thread,
-    taken: bool,
     result: PhantomData<T>,
 }
 
@@ -37,7 +36,6 @@ impl<T> JoinHandle<T> {
     pub(super) unsafe fn new(thread: Thread) -> Self {
         Self {
             thread,
-            taken: false,
             result: PhantomData,
         }
     }
@@ -60,7 +58,7 @@ impl<T> JoinHandle<T> {
                 return Err(Box::new(Abandoned));
             }
         }
-        assert!(!self.taken, "the result has been taken by an await");
+        self.assert_result_is_there();
         // SAFETY: the handle is not dropped, so the thread is moved out once, and the result is
         // ours under rule 3.
         unsafe {
@@ -82,6 +80,12 @@ impl<T> JoinHandle<T> {
     /// If the calling thread is cancelled first.
     pub fn wait_cancellable(&mut self) -> Result<(), Cancelled> {
         wait_as_a_task(&mut self.thread, Limit::CANCELLABLE).map_err(|_| Cancelled)
+    }
+
+    #[inline]
+    fn assert_result_is_there(&self) {
+        let taken = self.thread.record.state.load().is_detached();
+        assert!(!taken, "the result has been taken by an await");
     }
 
     /// See [`Thread::cancel`].
@@ -109,10 +113,8 @@ impl<T> Future for JoinHandle<T> {
         if !self.is_finished() {
             return Poll::Ready(Err(Box::new(Abandoned)));
         }
-        assert!(
-            !mem::replace(&mut self.taken, true),
-            "the result has been taken by an await"
-        );
+        self.assert_result_is_there();
+        _ = self.thread.record.state.detach();
         // SAFETY: rule 3, and it has not been taken before.
         Poll::Ready(unsafe { self.thread.record.take_payload() })
     }
@@ -120,7 +122,7 @@ impl<T> Future for JoinHandle<T> {
 
 impl<T> Drop for JoinHandle<T> {
     fn drop(&mut self) {
-        if !self.taken && self.thread.record.state.detach() {
+        if self.thread.record.state.detach() {
             // SAFETY: rule 3.
             drop(unsafe { self.thread.record.take_payload::<thread::Result<T>>() });
         }

@@ -13,27 +13,10 @@ use std::time::{Duration, Instant};
 
 use pirn::inspect::{DumpedThread, State};
 use pirn::{Builder, Dump, JoinHandle, Runtime, Thread};
+use pirn_test_support::runtime::PATIENCE;
 
-/// Long enough for anything that is going to happen, on a loaded machine under an emulator.
-const PATIENCE: Duration = Duration::from_secs(60);
-
-/// Runs `test` in each mode, and checks that cancelling leaves no thread behind.
 fn in_each_mode(carriers: usize, test: impl Fn(&Runtime)) {
-    for run_stacks in [None, Some(128), Some(1)] {
-        for migrate in [false, true] {
-            println!("migrate: {migrate}, run stacks: {run_stacks:?}");
-            let builder = Runtime::builder().run_stacks(run_stacks.unwrap_or(1));
-            // SAFETY: no test holds a thread-local, or lends a stack that is not private.
-            let builder = unsafe {
-                builder
-                    .migrate(migrate)
-                    .compact_stacks(run_stacks.is_some())
-            };
-            let runtime = builder.carriers(carriers).build().unwrap();
-            test(&runtime);
-            runtime.shutdown(PATIENCE).unwrap();
-        }
-    }
+    pirn_test_support::runtime::in_each_mode(carriers, |runtime, _| test(runtime));
 }
 
 fn runtime(carriers: usize) -> Runtime {

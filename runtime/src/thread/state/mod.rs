@@ -71,7 +71,7 @@ const SUSPENDED: u64 = 1 << 15;
 const WANTED: u64 = 1 << 16;
 /// The record names a thread to wake at the end.
 const JOINER: u64 = 1 << 17;
-/// The `JoinHandle` is gone.
+/// The `JoinHandle` is gone, or has had the result.
 const DETACHED: u64 = 1 << 18;
 /// The record holds a result that needs dropping.
 const RESULT: u64 = 1 << 19;
@@ -188,6 +188,11 @@ impl Word {
     #[inline(always)]
     pub(crate) fn has_joiner(self) -> bool {
         self.has(JOINER)
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_detached(self) -> bool {
+        self.has(DETACHED)
     }
 
     pub(crate) fn is_abandoned(self) -> bool {

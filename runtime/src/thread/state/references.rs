@@ -30,7 +30,7 @@ impl State {
     #[inline]
     #[must_use]
     pub(crate) fn detach(&self) -> bool {
-        self.set(DETACHED).has(RESULT)
+        self.set(DETACHED).0 & (RESULT | DETACHED) == RESULT
     }
 
     /// Adds a reference to one that the caller has.
