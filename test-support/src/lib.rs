@@ -1,5 +1,8 @@
 //! What the tests of several pirn crates share.
 
+#[cfg(feature = "runtime")]
+pub mod runtime;
+
 use std::process::{Command, ExitStatus};
 use std::{env, thread};
 
