@@ -159,7 +159,9 @@ impl<T> State<T> {
         wakes.add_all(&mut self.collectors);
         loop {
             while self.unclaimed() > 0 && self.serve_receiver(wakes) {}
-            if !(self.waking_senders == 0 && self.has_room() && self.serve_sender(wakes)) {
+            // The room that a disconnect leaves is no use to anyone.
+            let admits = self.waking_senders == 0 && self.has_room() && !self.disconnected;
+            if !(admits && self.serve_sender(wakes)) {
                 return;
             }
         }
