@@ -73,6 +73,11 @@ impl<T> Channel<T> {
                 state.sender_resumed(&mut wakes);
                 Ok(())
             }
+            // There may be room that an earlier sender has not passed on yet.
+            Err((TIMED_OUT, Offer::Message(message))) if state.accepts(&mut wakes) => {
+                state.buffer.push_back(message);
+                Ok(())
+            }
             Err((cause, Offer::Message(message))) => Err((cause, message)),
             Err((_, Offer::Choice(_))) => unreachable!("we queued a message"),
         }
