@@ -42,9 +42,13 @@ macro_rules! __select {
     }};
     (@parse $select:ident $arms:tt ($method:ident $arguments:tt $body:expr)) => {{
         let chosen = { $select }.$method $arguments;
-        match chosen {
-            ::core::result::Result::Ok(operation) => $crate::__select!(@complete operation $arms),
-            ::core::result::Result::Err(_) => { ::core::mem::drop(chosen); $body }
+        // Each branch moves all of `chosen`. A match would not, and would keep the ends borrowed.
+        if chosen.is_ok() {
+            let operation = ::core::result::Result::unwrap(chosen);
+            $crate::__select!(@complete operation $arms)
+        } else {
+            ::core::mem::drop(chosen);
+            $body
         }
     }};
 

@@ -102,10 +102,11 @@ impl<T> Operation for Receiver<T> {
 /// where the list is fixed.
 ///
 /// Among those that are ready, one is chosen at random. An operation on a disconnected channel is
-/// ready, and fails. In a cancelled thread, a call that could wait chooses one that fails as such.
+/// ready, and fails. In a cancelled thread, a call that could wait chooses the first, which fails
+/// as such.
 #[derive(Clone, Default)]
 pub struct Select<'a> {
-    /// Each with its index.
+    /// Each with its index, in any order.
     operations: Vec<(usize, &'a dyn Operation)>,
     next_index: usize,
 }
@@ -133,8 +134,19 @@ impl<'a> Select<'a> {
     }
 
     /// Takes an operation out. The others keep their indexes.
+    ///
+    /// # Panics
+    ///
+    /// If no operation has that index.
     pub fn remove(&mut self, index: usize) {
-        self.operations.retain(|(other, _)| *other != index);
+        let Some(place) = self
+            .operations
+            .iter()
+            .position(|(other, _)| *other == index)
+        else {
+            panic!("no operation has the index {index}");
+        };
+        self.operations.swap_remove(place);
     }
 
     /// Chooses an operation that is ready now.
@@ -143,13 +155,15 @@ impl<'a> Select<'a> {
     ///
     /// If none is.
     pub fn try_select(&mut self) -> Result<SelectedOperation<'a>, TrySelectError> {
-        let (start, count) = (random_below(self.operations.len()), self.operations.len());
-        let attempt =
-            |place: usize| Some(self.selected(place, self.operations[place].1.attempt()?));
-        (start..count)
-            .chain(0..start)
-            .find_map(attempt)
-            .ok_or(TrySelectError)
+        // Shuffles as it goes. Starting at a random place would favour whatever follows idle ones.
+        for place in 0..self.operations.len() {
+            let other = place + random_below(self.operations.len() - place);
+            self.operations.swap(place, other);
+            if let Some(readiness) = self.operations[place].1.attempt() {
+                return Ok(self.selected(place, readiness));
+            }
+        }
+        Err(TrySelectError)
     }
 
     /// Waits until an operation is ready, and chooses it.
@@ -195,6 +209,7 @@ impl<'a> Select<'a> {
         let mut woken = waiting.check_cancelled();
         loop {
             if woken == Err(GaveUp::Cancelled) && !self.operations.is_empty() {
+                self.operations.sort_unstable_by_key(|(index, _)| *index);
                 return Ok(self.selected(0, Err(Withdrawal::GaveUp(GaveUp::Cancelled))));
             }
             match self.try_select() {
@@ -246,7 +261,7 @@ impl<'a> Select<'a> {
 // Never inlined, because it uses a thread-local.
 #[inline(never)]
 fn random_below(count: usize) -> usize {
-    if MODEL || count == 0 {
+    if MODEL || count == 1 {
         0
     } else {
         fastrand::usize(..count)
@@ -260,7 +275,10 @@ impl fmt::Debug for Select<'_> {
 }
 
 /// The operation that a [`Select`] chose. It must be completed at once, since the other end may be
-/// waiting for it. Dropping it undoes the choice, and loses no message.
+/// waiting for it, even in a `try_` call or beyond its timeout.
+///
+/// Dropping it undoes the choice, and loses no message. A sender that it had met has sent, so its
+/// message stays in the channel. A selected receive that it had met waits for the next message.
 #[must_use]
 pub struct SelectedOperation<'a> {
     index: usize,
