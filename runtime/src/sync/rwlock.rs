@@ -129,6 +129,15 @@ unsafe impl lock_api::RawRwLock for RawRwLock {
     unsafe fn unlock_exclusive(&self) {
         self.end_write(WRITE);
     }
+
+    // lock_api's own would try to lock, and take a waiting writer for one that holds it.
+    fn is_locked(&self) -> bool {
+        self.permits.available_permits() < WRITE
+    }
+
+    fn is_locked_exclusive(&self) -> bool {
+        self.permits.available_permits() == 0
+    }
 }
 
 // SAFETY: the writer keeps one permit throughout.

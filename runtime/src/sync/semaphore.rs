@@ -54,7 +54,15 @@ impl Semaphore {
     }
 
     /// Waits until it can take `count` permits at once. Later requests wait behind it.
+    ///
+    /// # Panics
+    ///
+    /// If that is more than [`MAX_PERMITS`](Self::MAX_PERMITS).
     pub fn acquire_many(&self, count: usize) -> SemaphorePermit<'_> {
+        assert!(
+            count <= Self::MAX_PERMITS,
+            "more permits than Semaphore::MAX_PERMITS"
+        );
         self.permits(count, Limit::NONE)
             .expect("the wait has no limit")
     }
