@@ -10,6 +10,9 @@
 //! move. They hold no reference to the thread either. Records are never freed, so a wake that comes
 //! after its waiter has left is at worst a spurious one for the record's next thread.
 
+#[cfg(all(test, not(loom)))]
+mod tests;
+
 use std::collections::VecDeque;
 use std::ptr;
 
