@@ -1,9 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Counter, carriers, check, check_within, keeping_locals, migrating};
-
-const TIMEOUT: Duration = Duration::from_secs(1);
+use crate::{Counter, TIMEOUT, carriers, check, check_within, keeping_locals, migrating};
 
 fn unpark_a_parking_thread(runtime: &pirn::Runtime) {
     let message = Counter::default();

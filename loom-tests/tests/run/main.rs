@@ -7,6 +7,7 @@ mod guards;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
 use guards::GUARDS;
@@ -19,10 +20,20 @@ fn scratch(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join(name)
 }
 
+/// A copy of the source, for one test at a time. Sharing it saves building the libraries twice.
+fn source() -> MutexGuard<'static, PathBuf> {
+    static COPY: LazyLock<Mutex<PathBuf>> = LazyLock::new(|| {
+        let copy = scratch("loom-source");
+        _ = fs::remove_dir_all(&copy);
+        copy_source(workspace(), &copy);
+        Mutex::new(copy)
+    });
+    COPY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// Runs the models that match `filter` on the source in `root`. Returns whether they passed, and
-/// all that was printed. Each root needs its own `target`: cargo would take one's builds for the
-/// other's.
-fn run_models(root: &Path, target: &str, filter: &[&str]) -> (bool, String) {
+/// all that was printed.
+fn run_models(root: &Path, filter: &[&str]) -> (bool, String) {
     let output = Command::new(env!("CARGO"))
         .args([
             "test",
@@ -33,7 +44,7 @@ fn run_models(root: &Path, target: &str, filter: &[&str]) -> (bool, String) {
             "loom",
         ])
         .arg("--target-dir")
-        .arg(scratch(target))
+        .arg(scratch("loom"))
         .arg("--")
         .args(filter)
         .current_dir(root)
@@ -51,7 +62,7 @@ fn copy_source(from: &Path, to: &Path) {
         let (name, path) = (entry.file_name(), entry.path());
         if !path.is_dir() {
             fs::write(to.join(name), fs::read(path).unwrap()).unwrap();
-        } else if name != ".git" && !path.join("CACHEDIR.TAG").exists() {
+        } else if name != ".git" && !to.starts_with(&path) && !path.join("CACHEDIR.TAG").exists() {
             copy_source(&path, &to.join(name));
         }
     }
@@ -59,7 +70,7 @@ fn copy_source(from: &Path, to: &Path) {
 
 #[test]
 fn the_models_pass() {
-    let (passed, printed) = run_models(workspace(), "loom", &[]);
+    let (passed, printed) = run_models(&source(), &[]);
     assert!(passed, "{printed}");
     for guard in GUARDS {
         assert!(
@@ -72,31 +83,26 @@ fn the_models_pass() {
 
 #[test]
 fn loom_finds_each_race_once_its_guard_is_taken_out() {
-    let copy = scratch("unguarded");
-    _ = fs::remove_dir_all(&copy);
-    copy_source(workspace(), &copy);
+    let copy = source();
+    let mut misses = Vec::new();
     for guard in GUARDS {
         let file = copy.join("runtime/src").join(guard.file);
-        let source = fs::read_to_string(&file).unwrap();
-        assert_eq!(
-            source.matches(guard.step).count(),
-            1,
-            "{} has moved",
-            guard.purpose
-        );
-        fs::write(&file, source.replace(guard.step, guard.without)).unwrap();
-        let (passed, printed) = run_models(
-            &copy,
-            "loom-unguarded",
-            &["--exact", guard.model, "--nocapture"],
-        );
-        assert!(
-            !passed && printed.contains(guard.finding),
-            "without \"{}\", {} did not report {:?}:\n{printed}",
-            guard.purpose,
-            guard.model,
-            guard.finding
-        );
-        fs::write(&file, source).unwrap();
+        let guarded = fs::read_to_string(&file).unwrap();
+        if guarded.matches(guard.step).count() != 1 {
+            misses.push(format!("\"{}\" has moved", guard.purpose));
+            continue;
+        }
+        fs::write(&file, guarded.replace(guard.step, guard.without)).unwrap();
+        let (passed, printed) = run_models(&copy, &["--exact", guard.model, "--nocapture"]);
+        fs::write(&file, guarded).unwrap();
+        // A build that fails may quote the finding from the source.
+        let ran = printed.contains("running 1 test");
+        if passed || !ran || !printed.contains(guard.finding) {
+            misses.push(format!(
+                "without \"{}\", {} did not report {:?}:\n{printed}",
+                guard.purpose, guard.model, guard.finding
+            ));
+        }
     }
+    assert!(misses.is_empty(), "{}", misses.join("\n"));
 }
