@@ -13,7 +13,12 @@ fn observe(runtime: &Runtime) -> Subscription {
 }
 
 fn inspect_a_yielding_thread(runtime: &Runtime) {
+    inspect_a_yielding_thread_after(runtime, || ());
+}
+
+fn inspect_a_yielding_thread_after(runtime: &Runtime, wait: impl FnOnce()) {
     let yielder = runtime.spawn(|| keeping_locals(1, pirn::yield_now));
+    wait();
     match runtime.inspector().stack(yielder.thread()) {
         Ok(view) if view.frames().is_empty() => assert_eq!(view.raw().count(), 0),
         Ok(view) => assert!(
@@ -59,6 +64,19 @@ fn inspect_against_observed_transitions() {
     check(carriers(1), |runtime| {
         let _subscription = observe(runtime);
         inspect_a_yielding_thread(runtime);
+    });
+}
+
+/// Waiting for the mount to begin saves the preemption that it would take to get there.
+#[test]
+fn inspect_against_a_mount_that_is_under_way() {
+    check(carriers(1), |runtime| {
+        let mounting = Arc::new(loom::sync::Notify::new());
+        let announced = mounting.clone();
+        let announce = Arc::new(move |_, _: &Thread| announced.notify());
+        let subscription = runtime.inspector().observe(announce);
+        subscription.listen(&[Event::Mount]);
+        inspect_a_yielding_thread_after(runtime, || mounting.wait());
     });
 }
 

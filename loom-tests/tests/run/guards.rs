@@ -61,7 +61,7 @@ pub(crate) const GUARDS: &[Guard] = &[
         file: MOUNTING,
         step: "let allowed = word.may_run();",
         without: "let allowed = true;",
-        model: "inspection::inspect_against_observed_transitions",
+        model: "inspection::inspect_against_a_mount_that_is_under_way",
         finding: DATA_RACE,
     },
     Guard {
@@ -70,7 +70,7 @@ pub(crate) const GUARDS: &[Guard] = &[
         step: "word.phase() != Phase::Running && !word.has(BORROWED)",
         without: "!word.has(BORROWED)",
         model: "run_stacks::eviction_against_mount",
-        finding: DATA_RACE,
+        finding: "currently writing to cell",
     },
     Guard {
         purpose: "an occupant that is being inspected is not evicted",
