@@ -6,26 +6,19 @@ use std::os::unix::thread::JoinHandleExt;
 use std::sync::atomic::AtomicU32;
 use std::thread::JoinHandle;
 use std::time::{Duration, SystemTime};
-use std::{io, mem, ptr};
+use std::{fs, io, mem, ptr};
 
 /// The signal that asks a carrier for a copy of its stack. Its default action is to do nothing,
 /// debuggers pass it on silently, and its real users must already expect spurious ones.
 pub(crate) const SAMPLE_SIGNAL: libc::c_int = libc::SIGURG;
 
-#[inline]
-fn read_clock(clock: libc::clockid_t) -> Option<Duration> {
-    let mut now = timespec(Duration::ZERO);
-    // SAFETY: the call only writes `now`.
-    let succeeded = unsafe { libc::clock_gettime(clock, &mut now) } == 0;
-    succeeded.then(|| Duration::new(now.tv_sec as u64, now.tv_nsec as u32))
-}
-
 #[cfg_attr(loom, expect(dead_code))]
 #[inline]
 pub(crate) fn monotonic_nanos() -> u64 {
-    read_clock(libc::CLOCK_MONOTONIC)
-        .expect("Linux has a monotonic clock")
-        .as_nanos() as u64
+    let mut now = timespec(Duration::ZERO);
+    // SAFETY: the call only writes `now`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
 }
 
 /// Waits for an OS thread to exit, thread-local destructors included, or detaches it at `timeout`.
@@ -94,21 +87,39 @@ pub(crate) fn wait_until_readable(fd: RawFd, timeout: Duration) {
     unsafe { libc::ppoll(&mut watched, 1, &timespec(timeout), ptr::null()) };
 }
 
-/// Counts the CPU time of one OS thread.
-pub(crate) struct CpuClock(libc::clockid_t);
+#[cfg_attr(loom, expect(dead_code))]
+pub(crate) fn register_for_process_fences() -> bool {
+    membarrier(libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)
+}
 
-impl CpuClock {
-    pub(crate) fn current() -> Option<Self> {
-        let mut clock = 0;
-        // SAFETY: the call only writes `clock`.
-        (unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &mut clock) } == 0)
-            .then_some(Self(clock))
-    }
+/// Makes each running thread of the process execute a fence.
+#[cfg_attr(loom, expect(dead_code))]
+pub(crate) fn fence_process() {
+    assert!(
+        membarrier(libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED),
+        "membarrier has been forbidden"
+    );
+}
 
-    /// `None` once the OS thread has exited.
-    pub(crate) fn read(&self) -> Option<Duration> {
-        read_clock(self.0)
-    }
+fn membarrier(command: libc::c_int) -> bool {
+    // SAFETY: the call touches no memory.
+    unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) == 0 }
+}
+
+/// Whether the OS thread is waiting for something other than a core. `false` if that is unknown.
+pub(crate) fn is_blocked(thread: libc::pid_t) -> bool {
+    let stat = fs::read(format!("/proc/self/task/{thread}/stat")).unwrap_or_default();
+    // The state follows the name, which is in brackets and may contain any.
+    let state = stat
+        .rsplit(|&byte| byte == b')')
+        .next()
+        .and_then(|rest| rest.get(1));
+    matches!(state, Some(b'S' | b'D'))
+}
+
+pub(crate) fn own_thread_id() -> libc::pid_t {
+    // SAFETY: the call has no arguments.
+    unsafe { libc::syscall(libc::SYS_gettid) as libc::pid_t }
 }
 
 /// Asks for huge pages, which spare a large table most of its page faults.
@@ -146,7 +157,7 @@ impl SignalTarget {
             libc::sigemptyset(&mut signals);
             libc::sigaddset(&mut signals, SAMPLE_SIGNAL);
             libc::pthread_sigmask(libc::SIG_UNBLOCK, &signals, ptr::null_mut());
-            Self(libc::syscall(libc::SYS_gettid) as libc::pid_t)
+            Self(own_thread_id())
         }
     }
 

@@ -14,6 +14,8 @@
 mod tests;
 
 use std::collections::VecDeque;
+use std::mem::{self, ManuallyDrop};
+use std::num::NonZeroU64;
 use std::ptr;
 
 use crate::facade::{Guard, Lock};
@@ -30,7 +32,7 @@ const KEPT_CAPACITY: usize = 1024;
 
 /// A place in one queue. Places are never used twice, and rise from front to back.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Ticket(u64);
+pub(crate) struct Ticket(NonZeroU64);
 
 /// A thread that has been taken out of a queue, or is to be nudged in it.
 #[derive(Clone, Copy)]
@@ -86,7 +88,7 @@ impl<Data> WaitQueue<Data> {
 
     #[inline]
     pub(crate) fn push(&mut self, thread: &'static Record, data: Data) -> Ticket {
-        let ticket = Ticket(self.next);
+        let ticket = Ticket(NonZeroU64::MIN.saturating_add(self.next));
         self.next += 1;
         self.entries
             .push_back((ticket, Some((Waiter(thread), data))));
@@ -189,7 +191,8 @@ impl<Data> Default for WaitQueue<Data> {
 /// Threads to wake when this is dropped. Declared before a guard, it wakes them after the unlock.
 pub(crate) struct Wakes {
     first: Option<Waiter>,
-    rest: Vec<Waiter>,
+    /// Empty unless there is a first. It is freed by hand, so that the usual drop is one test.
+    rest: ManuallyDrop<Vec<Waiter>>,
 }
 
 impl Wakes {
@@ -197,7 +200,7 @@ impl Wakes {
     pub(crate) fn new() -> Self {
         Self {
             first: None,
-            rest: Vec::new(),
+            rest: ManuallyDrop::default(),
         }
     }
 
@@ -216,12 +219,15 @@ impl Wakes {
             .count()
     }
 
-    /// Wakes them behind the threads that are ready already.
-    pub(crate) fn wake_last(mut self) {
+    /// Wakes them now: the first with `urgency`, and the rest behind the threads that are ready.
+    #[inline(never)]
+    pub(crate) fn wake(&mut self, urgency: Urgency) {
         self.first
             .take()
             .into_iter()
-            .chain(self.rest.drain(..))
+            .for_each(|first| first.wake(urgency));
+        mem::take(&mut *self.rest)
+            .into_iter()
             .for_each(|waiter| waiter.wake(Urgency::Last));
     }
 }
@@ -229,11 +235,8 @@ impl Wakes {
 impl Drop for Wakes {
     #[inline(always)]
     fn drop(&mut self) {
-        if let Some(first) = self.first {
-            first.wake(Urgency::Next);
-            self.rest
-                .iter()
-                .for_each(|waiter| waiter.wake(Urgency::Last));
+        if self.first.is_some() {
+            self.wake(Urgency::Next);
         }
     }
 }

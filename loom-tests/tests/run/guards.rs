@@ -114,10 +114,10 @@ pub(crate) const GUARDS: &[Guard] = &[
         finding: "a permit was lost",
     },
     Guard {
-        purpose: "a waiter queues for a mutex only while it has an owner",
+        purpose: "a fence separates an unlock from its look for waiters",
         file: "sync/raw_mutex.rs",
-        step: "(word & !FLAGS != 0).then_some(word | flags)",
-        without: "Some(word | flags)",
+        step: "light_fence(); // Partner",
+        without: "//",
         model: "locks::two_contenders",
         finding: DEADLOCK,
     },

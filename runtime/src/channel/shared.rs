@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::state::{Collected, Offer, State};
 use crate::facade::{Guard, Instant, Lock, MODEL};
+use crate::scheduler::Urgency;
 use crate::thread::state::WaitReason;
 use crate::thread::{GaveUp, Limit, checkpoint, current_record};
 use crate::wait_queue::{Waiting, Wakes, Withdrawal};
@@ -36,13 +37,17 @@ pub(super) fn begin() -> Result<(), Withdrawal> {
 impl<T> Channel<T> {
     #[inline(always)]
     pub(super) fn send(&self, message: T, terms: impl Terms) -> Result<(), (Withdrawal, T)> {
-        let mut wakes = Wakes::new();
         let mut state = self.state.lock();
         if state.disconnected {
             return Err((Withdrawal::Closed, message));
         }
-        if state.accepts(&mut wakes) {
+        let receiver = state.serve_receiver();
+        if receiver.is_some() || state.has_room() {
             state.buffer.push_back(message);
+            drop(state);
+            receiver
+                .into_iter()
+                .for_each(|receiver| receiver.wake(Urgency::Next));
             return Ok(());
         }
         match terms() {
@@ -85,16 +90,12 @@ impl<T> Channel<T> {
 
     #[inline(always)]
     pub(super) fn receive(&self, terms: impl Terms) -> Result<T, Withdrawal> {
-        let mut wakes = Wakes::new();
         let mut state = self.state.lock();
-        if state.unclaimed() > 0 {
-            state.claim();
-            let Collected::Message(message) = state.collect(&mut wakes) else {
-                unreachable!("it is there")
-            };
+        if let Some(message) = state.take_quietly() {
             return Ok(message);
         }
-        self.wait_to_receive(state, terms())
+        let limit = if state.unclaimed() > 0 { None } else { terms() };
+        self.wait_to_receive(state, limit)
     }
 
     #[inline(never)]

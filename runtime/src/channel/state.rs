@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use crate::facade::atomic::AtomicUsize;
 use crate::facade::atomic::Ordering::{AcqRel, Acquire};
-use crate::wait_queue::{WaitQueue, Wakes};
+use crate::wait_queue::{WaitQueue, Waiter, Wakes};
 
 /// Which operation of a waiting `select` has been served.
 #[derive(Clone)]
@@ -118,15 +118,25 @@ impl<T> State<T> {
 
     /// Gives the oldest waiting receiver a claim.
     #[inline(always)]
-    fn serve_receiver(&mut self, wakes: &mut Wakes) -> bool {
+    pub(super) fn serve_receiver(&mut self) -> Option<Waiter> {
         while let Some((receiver, choice)) = self.receivers.pop() {
             if choice.as_ref().is_none_or(Choice::commit) {
                 self.claims += 1;
-                wakes.add(receiver);
-                return true;
+                return Some(receiver);
             }
         }
-        false
+        None
+    }
+
+    /// Takes a message if there is one, and taking it gives nobody a turn.
+    #[inline(always)]
+    pub(super) fn take_quietly(&mut self) -> Option<T> {
+        let quiet = self.senders.is_empty() || self.waking_senders > 0;
+        if quiet && self.buffer.len() > self.claims {
+            self.buffer.pop_front()
+        } else {
+            None
+        }
     }
 
     /// Takes the oldest waiting sender's message, or gives it a slot.
@@ -158,7 +168,11 @@ impl<T> State<T> {
     fn serve_all(&mut self, wakes: &mut Wakes) {
         wakes.add_all(&mut self.collectors);
         loop {
-            while self.unclaimed() > 0 && self.serve_receiver(wakes) {}
+            while self.unclaimed() > 0
+                && let Some(receiver) = self.serve_receiver()
+            {
+                wakes.add(receiver);
+            }
             // The room that a disconnect leaves is no use to anyone.
             let admits = self.waking_senders == 0 && self.has_room() && !self.disconnected;
             if !(admits && self.serve_sender(wakes)) {
@@ -170,7 +184,10 @@ impl<T> State<T> {
     /// Whether a message may be sent now. If so, one must be, or a slot taken.
     #[inline(always)]
     pub(super) fn accepts(&mut self, wakes: &mut Wakes) -> bool {
-        self.serve_receiver(wakes) || self.has_room()
+        self.serve_receiver()
+            .map(|receiver| wakes.add(receiver))
+            .is_some()
+            || self.has_room()
     }
 
     /// Whether a message may be received now. If so, one must be claimed.

@@ -4,6 +4,8 @@
 use std::ops::Add;
 use std::time::Duration;
 
+#[cfg(not(loom))]
+mod asymmetric;
 #[cfg_attr(loom, path = "model.rs")]
 #[cfg_attr(not(loom), path = "real.rs")]
 mod backend;

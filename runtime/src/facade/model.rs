@@ -130,6 +130,14 @@ impl<T> DerefMut for Guard<'_, T> {
     }
 }
 
+pub(crate) fn enable_asymmetric_fences() {}
+
+pub(crate) fn light_fence() {
+    atomic::fence(atomic::Ordering::SeqCst);
+}
+
+pub(crate) use light_fence as heavy_fence;
+
 pub(crate) struct Backoff;
 
 impl Backoff {

@@ -10,6 +10,7 @@ pub(crate) use crossbeam_utils::Backoff;
 pub(crate) use parking_lot::Mutex;
 
 use super::Instant;
+pub(crate) use super::asymmetric::{enable_asymmetric_fences, heavy_fence, light_fence};
 pub(crate) use super::spin_lock::{Guard, Lock};
 pub(crate) use crate::os::{join_within, monotonic_nanos};
 pub(crate) use std::sync::atomic::AtomicUsize as ConstAtomicUsize;

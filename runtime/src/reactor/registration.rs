@@ -15,7 +15,7 @@ use mio::event::Event;
 
 use super::Reactor;
 use crate::facade::Lock;
-use crate::scheduler::Carrier;
+use crate::scheduler::{Carrier, Urgency};
 use crate::thread::state::WaitReason;
 use crate::thread::{GaveUp, Limit, checkpoint};
 use crate::wait_queue::{WaitQueue, Waiting, Wakes};
@@ -65,7 +65,7 @@ impl Source {
                 wakes.add_all(waiters);
             }
         }
-        wakes.wake_last();
+        wakes.wake(Urgency::Last);
     }
 
     /// Leaves `reactor` if it is there, and makes the waiters find another.

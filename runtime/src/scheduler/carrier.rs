@@ -12,11 +12,11 @@ use super::queue::RunQueue;
 use super::search::Sighting;
 use super::stacks::Stacks;
 use super::{Post, Shared, Signal};
-use crate::facade::atomic::Ordering::Relaxed;
+use crate::facade::atomic::Ordering::{Relaxed, Release};
 use crate::facade::{Instant, MODEL, const_thread_local};
 use crate::inspect::ObserverCache;
 use crate::thread::record::{PRIVATE_STACK, Record, Suspender};
-use crate::thread::{OsThreadEntry, Thread, slab};
+use crate::thread::{OsThreadEntry, Thread, set_current_record, slab};
 
 const_thread_local! {
     static CURRENT: Cell<*const Carrier> = Cell::new(ptr::null());
@@ -32,8 +32,8 @@ pub(crate) struct Carrier {
     /// The mounted thread's, while its own code runs and it is not pinned. Otherwise null.
     pub(super) suspender: Cell<*const Suspender>,
     pub(super) mounts_until_chores: Cell<u32>,
-    /// How many threads of the last mail have yet to be run.
-    unread_mail: Cell<u32>,
+    /// The count of mounts by which the threads of the last mail will have run.
+    mail_due: Cell<u64>,
     /// It has woken or offered a thread elsewhere since it last searched.
     pub(super) expects_mail: Cell<bool>,
     pub(super) queue: RunQueue,
@@ -64,7 +64,7 @@ impl Carrier {
             suspender: Cell::new(ptr::null()),
             mounts_until_chores: Cell::new(0),
             queue,
-            unread_mail: Cell::new(0),
+            mail_due: Cell::new(0),
             expects_mail: Cell::new(false),
             placement: Placement::default(),
             stacks: Stacks::default(),
@@ -77,6 +77,7 @@ impl Carrier {
             shared,
         };
         CURRENT.with(|current| current.set(&raw const carrier));
+        carrier.set_mounted(None);
         let prepared = carrier.prepare();
         let may_run = prepared.is_ok();
         report(prepared);
@@ -130,17 +131,12 @@ impl Carrier {
         unsafe { self.post().activity.mounted.load(Relaxed).as_ref() }
     }
 
-    /// The mounted thread, or else the carrier itself.
+    /// Makes `thread` the mounted and the current one, or with `None` the carrier itself current.
     #[inline(always)]
-    pub(crate) fn current_record(&self) -> &'static Record {
-        self.mounted().unwrap_or(self.entry.thread.record())
-    }
-
-    /// Whether the mounted thread's time slice is over, or it is suspended.
-    #[inline(always)]
-    pub(crate) fn must_yield(&self) -> bool {
-        !MODEL && self.post().signals().has(Signal::Slice)
-            || self.current_record().state.load().is_suspended()
+    pub(super) fn set_mounted(&self, thread: Option<&'static Record>) {
+        let mounted = thread.map_or(ptr::null_mut(), |thread| ptr::from_ref(thread).cast_mut());
+        self.post().activity.mounted.store(mounted, Release);
+        set_current_record(thread.unwrap_or(self.entry.thread.record()));
     }
 
     /// This carrier's index, if the threads that wait here can only go on here.
@@ -174,9 +170,10 @@ impl Carrier {
     /// New mail would queue behind the last, so it is left until then, to gather into a batch.
     #[inline(always)]
     pub(super) fn must_read_signals(&self) -> bool {
-        self.unread_mail.update(|unread| unread.saturating_sub(1));
-        self.post().is_signalled()
-            && !(self.unread_mail.get() > 0 && self.post().signals().is_only(Signal::Mail))
+        let post = self.post();
+        post.is_signalled()
+            && !(post.signals().is_only(Signal::Mail)
+                && post.activity.mounts.load(Relaxed) < self.mail_due.get())
     }
 
     pub(super) fn expect_mail(&self) {
@@ -191,8 +188,9 @@ impl Carrier {
         // SAFETY: the reporter reads a thread-local and constant fields, and only formats them.
         unsafe { pirn_continuation::set_overflow_reporter(report_overflow) };
         pirn_continuation::prepare_os_thread().map_err(io::Error::other)?;
-        self.post().start_cpu_clock();
-        self.post().sampler.open()
+        self.post().sampler.open()?;
+        self.post().os_thread.get_or_init(crate::os::own_thread_id);
+        Ok(())
     }
 
     #[inline(never)]
@@ -221,13 +219,14 @@ impl Carrier {
             }
             if signals.has(Signal::Mail) {
                 let mail = iter::from_fn(|| post.take_mail()).map(|thread| self.push_back(thread));
-                self.unread_mail.set(mail.count() as u32);
+                self.mail_due
+                    .set(post.activity.mounts.load(Relaxed) + mail.count() as u64);
             }
             if signals.has(Signal::Offer) {
                 self.note_offers();
             }
             if !self.entry.thread.record().state.load().is_suspended() {
-                if signals.has(Signal::Check) || signals.has(Signal::Slice) {
+                if signals.has(Signal::Check) {
                     self.observers.refresh(&self.shared.observers);
                     self.mounts_until_chores.set(0);
                 }

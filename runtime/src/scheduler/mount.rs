@@ -10,7 +10,7 @@ use pirn_continuation::Step;
 
 use super::post::count;
 use super::{Carrier, Runnable, Urgency};
-use crate::facade::atomic::Ordering::{Relaxed, Release};
+use crate::facade::atomic::Ordering::Relaxed;
 use crate::inspect::{Event, EventSet};
 use crate::thread::record::Record;
 use crate::thread::state::{Mount, Phase, Unmount, Wait, Wanted, Word, settles};
@@ -76,7 +76,7 @@ impl Carrier {
         if !events.is_empty() {
             self.report_unmount(record, stop, events);
         }
-        self.post().activity.mounted.store(ptr::null_mut(), Relaxed);
+        self.set_mounted(None);
         match stop {
             Stop::Suspended(wait) => self.unmount(thread, word, wait),
             Stop::RunStackBusy => {
@@ -91,15 +91,12 @@ impl Carrier {
     }
 
     #[inline(always)]
-    fn mount(&self, record: &Record, word: Word, phase: Phase) -> Option<()> {
+    fn mount(&self, record: &'static Record, word: Word, phase: Phase) -> Option<()> {
         let Mount::Mounted = record.state.mount(word, self.index, phase) else {
             return None;
         };
-        let activity = &self.post().activity;
-        activity
-            .mounted
-            .store(ptr::from_ref(record).cast_mut(), Release);
-        count(&activity.mounts);
+        self.set_mounted(Some(record));
+        count(&self.post().activity.mounts);
         Some(())
     }
 

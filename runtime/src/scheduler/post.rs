@@ -1,7 +1,6 @@
 //! What other threads see of a carrier, and how they reach it.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 use std::{io, iter};
 
 use crossbeam_utils::CachePadded;
@@ -17,7 +16,6 @@ use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::facade::atomic::{AtomicPtr, AtomicU8, fence};
 use crate::facade::{Injector, Instant, Parker, hint, settle};
 use crate::inspect::Sampler;
-use crate::os::CpuClock;
 use crate::reactor::Reactor;
 use crate::thread::Thread;
 use crate::thread::record::Record;
@@ -35,8 +33,6 @@ pub(crate) enum Signal {
     Stop = 1 << 3,
     /// It has been made a searcher.
     Search = 1 << 4,
-    /// Its thread's time slice is over.
-    Slice = 1 << 5,
 }
 
 /// Shares the word of the signals, so that one atomic step on each side decides who was first.
@@ -72,7 +68,8 @@ pub(crate) struct Post {
     pub(super) run_stacks: Box<[RunStack]>,
     /// Made when one of its threads first waits for a descriptor.
     reactor: OnceLock<Arc<Reactor>>,
-    cpu_clock: OnceLock<Option<CpuClock>>,
+    /// The kernel's id of its OS thread, once that can run threads.
+    pub(super) os_thread: OnceLock<libc::pid_t>,
     /// A spare that is not needed runs only the threads that are bound to it.
     off_duty: hint::AtomicBool,
 }
@@ -127,7 +124,7 @@ impl Post {
                 .take(run_stacks)
                 .collect(),
             reactor: OnceLock::new(),
-            cpu_clock: OnceLock::new(),
+            os_thread: OnceLock::new(),
             off_duty: hint::AtomicBool::new(false),
         };
         (post, queue)
@@ -225,14 +222,6 @@ impl Post {
         if let Some(reactor) = self.active_reactor() {
             reactor.close();
         }
-    }
-
-    pub(super) fn start_cpu_clock(&self) {
-        self.cpu_clock.get_or_init(CpuClock::current);
-    }
-
-    pub(super) fn cpu_time(&self) -> Option<Duration> {
-        self.cpu_clock.get()?.as_ref()?.read()
     }
 
     pub(super) fn is_on_duty(&self) -> bool {

@@ -16,13 +16,17 @@ use std::time::Duration;
 
 use super::idle::Backlog;
 use super::{Post, Shared, Signal};
-use crate::facade::{Instant, OsThread, Parker, join_within};
+use crate::facade::{Instant, OsThread, Parker, enable_asymmetric_fences, join_within};
+use crate::os;
 use crate::shutdown::EXIT_TIMEOUT;
 
 const TICK: Duration = Duration::from_millis(2);
 const BLOCKED_AFTER: Duration = Duration::from_millis(10);
 const SPINNING_AFTER: Duration = Duration::from_millis(100);
 const WARN_AFTER: Duration = Duration::from_millis(250);
+
+/// Each look at a carrier reads a file, and hundreds may be blocked.
+const RECHECK_BLOCKED: Duration = Duration::from_millis(100);
 
 /// Waking the watchdog costs a carrier a system call, so it stays up this long after any work.
 const LINGER: Duration = Duration::from_millis(20);
@@ -58,10 +62,9 @@ struct Watch {
     mounts: u64,
     /// When the carrier was last seen idle, or with another count.
     since: Instant,
-    /// Its CPU time at the last tick, once it is held up.
-    cpu_time: Option<Duration>,
-    /// The last tick at which it had been computing.
-    computed: Instant,
+    /// For how long the kernel has shown it asleep, at every look.
+    asleep_for: Duration,
+    looked: Instant,
     warned: bool,
 }
 
@@ -87,6 +90,7 @@ impl Watchdog {
             watches: Vec::new(),
             spares: Vec::new(),
         };
+        enable_asymmetric_fences();
         let mut last_work = Instant::default();
         while !this.shared.bell.stopped.load(Relaxed) {
             let now = Instant::now();
@@ -172,7 +176,7 @@ impl Watchdog {
                 spare.set_on_duty(false);
             }
         } else if is_short_of_carriers && on_duty < needed {
-            let is_alive = |post: &Post| post.cpu_time().is_some();
+            let is_alive = |post: &Post| post.os_thread.get().is_some();
             match spares().find(|(post, _)| !post.is_on_duty() && is_alive(post)) {
                 Some((spare, _)) => spare.set_on_duty(true),
                 None => self.spares.extend(start_spare(&self.shared)),
@@ -202,7 +206,6 @@ impl Watch {
             *self = Self {
                 mounts,
                 since: now,
-                computed: now,
                 ..Self::default()
             };
             return if has_moved {
@@ -220,25 +223,27 @@ impl Watch {
         else {
             return Condition::Working;
         };
-        if held >= TICK / 2 {
-            post.signal(Signal::Slice);
+        let thread = post.mounted(index).unwrap_or_else(|| carrier.clone());
+        thread.record().state.end_slice();
+        if self.asleep_for < BLOCKED_AFTER || now.since(self.looked) >= RECHECK_BLOCKED {
+            let asleep = post
+                .os_thread
+                .get()
+                .is_some_and(|&thread| os::is_blocked(thread));
+            self.asleep_for = if asleep {
+                self.asleep_for + TICK
+            } else {
+                Duration::ZERO
+            };
+            self.looked = now;
         }
-        let cpu_time = post.cpu_time();
-        if cpu_time
-            .zip(self.cpu_time)
-            .is_none_or(|(now, before)| now.saturating_sub(before) > TICK / 10)
-        {
-            self.computed = now;
-        }
-        self.cpu_time = cpu_time;
-        let blocked = now.since(self.computed) >= BLOCKED_AFTER;
+        let blocked = self.asleep_for >= BLOCKED_AFTER;
         if held >= WARN_AFTER && !std::mem::replace(&mut self.warned, true) {
             let doing = if blocked {
                 "is blocked outside pirn; use pirn's own calls, or pirn::blocking"
             } else {
                 "does not yield; call pirn::poll"
             };
-            let thread = post.mounted(index).unwrap_or_else(|| carrier.clone());
             tracing::warn!(target: "pirn", %carrier, %thread, ?held, "a carrier is stuck: its thread {doing}");
         }
         match () {

@@ -1,37 +1,45 @@
-//! The mutex's word and queue.
+//! The mutex's words and queue.
 //!
 //! | Owner | `QUEUED` | Meaning |
 //! |-------|----------|---------|
 //! | none  | clear    | free |
-//! | set   | clear    | held; unlocking is one atomic step |
+//! | set   | clear    | held; unlocking is a plain store |
 //! | set   | set      | held, and its unlock must wake a waiter |
 //! | none  | set      | free for anyone; a woken waiter is on its way, and others still wait |
 //!
-//! The flags change only under the queue's lock, and `QUEUED` is set only while there is an owner.
+//! The flags change only under the queue's lock. An unlock clears the owner and then reads them, and
+//! the first waiter sets them and then reads the owner. Each needs a fence in between, or both could
+//! read stale values and the waiter would sleep for ever. The unlock's is the light half of an
+//! asymmetric fence, so a lock and unlock take one atomic step and not two. The waiter pays for
+//! that, but only after it has spun in vain for an owner that is running on another core.
 
 use std::ptr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::facade::{ConstAtomicUsize, Instant, Lock, MODEL, spin_for};
+use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use crate::facade::atomic::fence;
+use crate::facade::{ConstAtomicUsize, Instant, Lock, MODEL, heavy_fence, light_fence, spin_for};
 use crate::scheduler::Carrier;
 use crate::thread::record::Record;
-use crate::thread::state::{Phase, WaitReason};
+use crate::thread::state::WaitReason;
 use crate::thread::{GaveUp, Limit, checkpoint, current_record};
 use crate::wait_queue::{Ticket, WaitQueue, Waiting, Wakes};
 
 const QUEUED: usize = 1;
 /// So many wait that a newcomer need not spin.
 const CROWDED: usize = 2;
-const FLAGS: usize = QUEUED | CROWDED;
 /// The owner was handed the lock and may not be awake yet. It must not seem to wait for itself.
-const HANDED: usize = 4;
+const HANDED: usize = 1;
 const CROWD: usize = 16;
 
 /// The pauses of a thread that waits for an owner on another core. Each look takes the word's cache
 /// line from the owner, so they are long: a busy lock then serves each core in long runs.
-const SPINS: &[u32] = if MODEL { &[] } else { &[4, 32, 128, 256, 256] };
+const SPINS: &[u32] = if MODEL {
+    &[]
+} else {
+    &[4, 64, 256, 256, 256, 256]
+};
 
 /// A waiter that has been woken and has lost the lock for this long is handed it.
 const STARVATION: Duration = Duration::from_micros(500);
@@ -67,13 +75,14 @@ impl OwnerWord {
 
     fn named_by(word: usize) -> Option<&'static Record> {
         // SAFETY: rule 6 of the record.
-        unsafe { ptr::with_exposed_provenance::<Record>(word & !(FLAGS | HANDED)).as_ref() }
+        unsafe { ptr::with_exposed_provenance::<Record>(word & !HANDED).as_ref() }
     }
 }
 
 /// The lock under a [`Mutex`](super::Mutex), with no data.
 pub struct RawMutex {
     pub(super) word: OwnerWord,
+    flags: ConstAtomicUsize,
     /// Most locks are never waited for.
     queue: OnceLock<Box<Lock<Queue>>>,
 }
@@ -168,6 +177,7 @@ impl RawMutex {
     pub(super) const fn new() -> Self {
         Self {
             word: OwnerWord::new(),
+            flags: ConstAtomicUsize::new(0),
             queue: OnceLock::new(),
         }
     }
@@ -184,19 +194,23 @@ impl RawMutex {
 
     #[inline(always)]
     fn try_lock_as(&self, caller: &Record) -> bool {
-        let take = |word: usize| (word & !FLAGS == 0).then_some(word | OwnerWord::naming(caller));
-        self.word.0.fetch_update(Acquire, Relaxed, take).is_ok()
+        self.word
+            .0
+            .compare_exchange(0, OwnerWord::naming(caller), Acquire, Relaxed)
+            .is_ok()
+    }
+
+    /// Whether the lock is held by a thread that is on no carrier, and so cannot be unlocking it.
+    fn owner_is_at_rest(&self) -> bool {
+        self.word
+            .owner()
+            .is_some_and(|owner| owner.state.load().carrier().is_none())
     }
 
     /// Returns whether it got the lock.
     fn spin(&self, caller: &Record) -> bool {
         for &pauses in SPINS {
-            let owner_is_elsewhere = |owner: &Record| {
-                !ptr::eq(owner, caller) && owner.state.load().phase() == Phase::Running
-            };
-            if self.word.0.load(Relaxed) & CROWDED != 0
-                || !self.word.owner().is_none_or(owner_is_elsewhere)
-            {
+            if self.flags.load(Relaxed) & CROWDED != 0 || self.owner_is_at_rest() {
                 break;
             }
             spin_for(pauses);
@@ -204,7 +218,23 @@ impl RawMutex {
                 return true;
             }
         }
-        self.try_lock_as(caller)
+        self.word.owner().is_none() && self.try_lock_as(caller)
+    }
+
+    /// Tells unlockers of a waiter, and returns whether the lock is still held.
+    fn announce_waiter(&self, queue: &Queue) -> bool {
+        self.flags.store(QUEUED | queue.flags(), Relaxed);
+        if queue.waiters.is_empty() {
+            fence(SeqCst);
+            if MODEL || !self.owner_is_at_rest() {
+                heavy_fence(); // Partner: `release`.
+            }
+        }
+        let held = self.word.owner().is_some();
+        if !held {
+            self.flags.store(queue.flags(), Relaxed);
+        }
+        held
     }
 
     /// Under `compact_stacks` each waiter pays for this frame, so its steps are not inlined.
@@ -228,10 +258,7 @@ impl RawMutex {
     fn lock_or_queue(&self, caller: &'static Record, place: &mut Place) -> Option<Ticket> {
         while !self.spin(caller) {
             let mut queue = self.queue.get_or_init(Box::default).lock();
-            let flags = QUEUED | queue.flags();
-            let if_held = |word: usize| (word & !FLAGS != 0).then_some(word | flags);
-            // Partner: `release`, which must then find the queue.
-            if self.word.0.fetch_update(Release, Relaxed, if_held).is_err() {
+            if !self.announce_waiter(&queue) {
                 continue;
             }
             let mut request = Request {
@@ -264,7 +291,7 @@ impl RawMutex {
         if queue.waiters.contains(ticket) {
             return woken.map(|()| Turn::NotYet).inspect_err(|_| {
                 queue.waiters.remove(ticket);
-                self.word.0.fetch_and(!FLAGS | queue.flags(), Relaxed);
+                self.flags.store(queue.flags(), Relaxed);
             });
         }
         if !self
@@ -280,19 +307,31 @@ impl RawMutex {
 
     #[inline(always)]
     fn release(&self, fair: bool) {
-        let free = |word: usize| (word & QUEUED == 0).then_some(0);
-        if self.word.0.fetch_update(Release, Acquire, free).is_err() {
-            self.release_contended(fair);
+        if self.flags.load(Relaxed) != 0 {
+            return self.release_contended(fair);
+        }
+        self.word.0.store(0, Release);
+        light_fence(); // Partner: `announce_waiter`.
+        if self.flags.load(Relaxed) != 0 {
+            self.release_again();
+        }
+    }
+
+    /// A waiter came during the unlock. If someone else has the lock by now, their unlock serves it.
+    #[cold]
+    fn release_again(&self) {
+        if self.try_lock_as(current_record()) {
+            self.release_contended(false);
         }
     }
 
     #[cold]
     fn release_contended(&self, fair: bool) {
         let mut wakes = Wakes::new();
-        let mut queue = self.queue.get().expect("a waiter made it").lock();
+        let mut queue = self.queue.get_or_init(Box::default).lock();
         let owner = queue.serve(fair, &mut wakes);
-        // Nobody else writes the word while we own it and hold the queue.
-        self.word.0.store(owner | queue.flags(), Release);
+        self.flags.store(queue.flags(), Relaxed);
+        self.word.0.store(owner, Release);
     }
 }
 

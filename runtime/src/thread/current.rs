@@ -8,10 +8,10 @@ use super::record::{Extras, Identity, Record};
 use super::state::Phase;
 use super::{Thread, finish, locals};
 use crate::facade::const_thread_local;
-use crate::scheduler::{Carrier, Shared};
+use crate::scheduler::Shared;
 
 const_thread_local! {
-    static OS_RECORD: Cell<Option<&'static Record>> = Cell::new(None);
+    static CURRENT: Cell<Option<&'static Record>> = Cell::new(None);
 }
 const_thread_local! {
     static OS_ENTRY: OnceCell<OsThreadEntry> = OnceCell::new();
@@ -24,22 +24,27 @@ pub fn current() -> Thread {
     Thread::clone(&*unsafe { Thread::uncounted(current_record()) })
 }
 
-#[inline]
+// Never inlined, for the reason given at `Carrier::with_current`.
+#[inline(never)]
 pub(crate) fn current_record() -> &'static Record {
-    Carrier::with_current(|carrier| carrier.map(Carrier::current_record)).unwrap_or_else(os_record)
+    CURRENT.with(Cell::get).unwrap_or_else(enter_os_thread)
 }
 
-#[inline(never)]
-pub(super) fn os_record() -> &'static Record {
-    OS_RECORD.with(Cell::get).unwrap_or_else(|| {
-        let entry = OsThreadEntry::new(std::thread::current().name(), None);
-        let (record, mut entry) = (entry.thread.record(), Some(entry));
-        _ = OS_ENTRY.try_with(|slot| _ = slot.get_or_init(|| entry.take().expect("just made")));
-        // An OS thread that first needs a record in its last destructors cannot give it back.
-        mem::forget(entry);
-        OS_RECORD.with(|slot| slot.set(Some(record)));
-        record
-    })
+/// Only a carrier calls this, which never changes its OS thread.
+#[inline(always)]
+pub(crate) fn set_current_record(record: &'static Record) {
+    CURRENT.with(|current| current.set(Some(record)));
+}
+
+#[cold]
+fn enter_os_thread() -> &'static Record {
+    let entry = OsThreadEntry::new(std::thread::current().name(), None);
+    let (record, mut entry) = (entry.thread.record(), Some(entry));
+    _ = OS_ENTRY.try_with(|slot| _ = slot.get_or_init(|| entry.take().expect("just made")));
+    // An OS thread that first needs a record in its last destructors cannot give it back.
+    mem::forget(entry);
+    set_current_record(record);
+    record
 }
 
 /// An OS thread's record, which finishes when this is dropped.
@@ -71,7 +76,7 @@ impl Drop for OsThreadEntry {
         // SAFETY: this is the OS thread itself, which is ending, and it happens once.
         unsafe {
             locals::destroy(self.thread.record());
-            _ = OS_RECORD.try_with(Cell::take);
+            _ = CURRENT.try_with(Cell::take);
             finish(self.thread.record());
         }
     }

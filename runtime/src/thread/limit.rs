@@ -7,7 +7,9 @@ use super::Cancelled;
 use super::record::Record;
 use crate::facade::Instant;
 
+/// Packed, since each waiting thread has one in its frames.
 #[derive(Clone, Copy)]
+#[repr(Rust, packed)]
 pub(crate) struct Limit {
     pub(crate) deadline: Instant,
     cancellable: bool,

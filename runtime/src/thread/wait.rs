@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use tracing::level_filters::LevelFilter;
 
-use super::current::os_record;
 use super::record::{Record, Suspender};
 use super::state::{Wait, WaitReason};
 use super::{Cancelled, GaveUp, Limit, current_record, spans};
@@ -60,9 +59,8 @@ transition! {
     ///
     /// Each call that might block does the same. A long computation that makes none can call this.
     pub fn poll() {
-        let due = Carrier::with_current(|carrier| carrier.filter(|carrier| carrier.must_yield()).and_then(Unmountable::on));
-        if let Some(thread) = due {
-            thread.unmount(None);
+        if current_record().state.load().must_yield() {
+            unmount_if_able();
         }
         keep_frame();
     }
@@ -78,7 +76,7 @@ transition! {
         }
     }
 
-    fn unmount_until_resumed() {
+    fn unmount_if_able() {
         if let Some(thread) = Unmountable::current() {
             thread.unmount(None);
         }
@@ -103,14 +101,9 @@ fn sleep_within(limit: Limit) -> GaveUp {
 /// Begins a call that might block: does what [`poll`] does, and returns the calling thread.
 #[inline(always)]
 pub(crate) fn checkpoint() -> &'static Record {
-    let on_carrier = Carrier::with_current(|carrier| {
-        carrier.map(|carrier| (carrier.current_record(), carrier.must_yield()))
-    });
-    let Some((caller, must_yield)) = on_carrier else {
-        return os_record();
-    };
-    if must_yield {
-        poll();
+    let caller = current_record();
+    if caller.state.load().must_yield() {
+        unmount_if_able();
     }
     caller
 }
@@ -119,8 +112,8 @@ pub(crate) fn checkpoint() -> &'static Record {
 /// stops it.
 #[inline(always)]
 pub(crate) fn heed_suspension() {
-    if Unmountable::current().is_some_and(|thread| thread.record.state.load().is_suspended()) {
-        unmount_until_resumed();
+    if current_record().state.load().is_suspended() {
+        unmount_if_able();
     }
 }
 

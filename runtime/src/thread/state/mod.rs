@@ -86,11 +86,13 @@ const SHIELDED: u64 = 1 << 23;
 const ARMED: u64 = 1 << 24;
 /// Its last timed wait was ended by its timer.
 const RANG: u64 = 1 << 25;
+/// It has had its carrier for a whole time slice.
+const SLICE_OVER: u64 = 1 << 26;
 /// The carrier that mounted it last.
-const CARRIER_SHIFT: u32 = 26;
+const CARRIER_SHIFT: u32 = 27;
 const CARRIER: u64 = (MAX_CARRIERS as u64 - 1) << CARRIER_SHIFT;
 /// The rest counts references. An unfinished thread holds one itself.
-const REFERENCE: u64 = 1 << 38;
+const REFERENCE: u64 = 1 << 39;
 
 pub(crate) const MAX_CARRIERS: usize = 1 << 12;
 
@@ -169,6 +171,11 @@ impl Word {
     #[inline(always)]
     pub(crate) fn is_cancelled(self) -> bool {
         self.0 & (CANCELLED | SHIELDED) == CANCELLED
+    }
+
+    #[inline(always)]
+    pub(crate) fn must_yield(self) -> bool {
+        self.has(SUSPENDED | SLICE_OVER)
     }
 
     pub(crate) fn is_shielded(self) -> bool {

@@ -63,7 +63,7 @@ impl State {
     pub(crate) fn unmount(&self, wait: Option<Wait>, bind: bool) -> (Unmount, Wanted) {
         self.transition(|old| {
             let word = old
-                .without(WANTED | BOUND)
+                .without(WANTED | BOUND | SLICE_OVER)
                 .with(if bind { BOUND } else { 0 });
             let (word, next) = match wait {
                 None => (word.in_phase(Phase::Ready), Unmount::Requeue),
@@ -82,6 +82,16 @@ impl State {
             let word = word.with(if settles(wait) { SETTLED } else { 0 });
             (Some(word), (next, Wanted::of(old)))
         })
+    }
+
+    /// The watchdog's, not the carrier's: asks a running thread to yield.
+    pub(crate) fn end_slice(&self) {
+        self.transition(|word| {
+            (
+                (word.phase() == Phase::Running).then(|| word.with(SLICE_OVER)),
+                (),
+            )
+        });
     }
 
     /// To `Finished`, unless the thread is suspended. `read_joiner` is called while the record is
