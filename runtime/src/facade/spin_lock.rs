@@ -15,7 +15,7 @@ use super::spin_for;
 
 /// The pauses after each failed try. They are long because each try takes the cache line from the
 /// holder: a busy lock is quickest if each core has it for a long run.
-const SPINS: [u32; 6] = [2, 16, 64, 128, 128, 128];
+const SPINS: [u32; 5] = [2, 64, 256, 256, 256];
 
 /// After this many yields the holder must be waiting for a core that a yield does not give it.
 const YIELDS: usize = 64;

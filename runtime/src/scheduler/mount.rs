@@ -78,6 +78,8 @@ impl Carrier {
         }
         self.set_mounted(None);
         match stop {
+            // An arm of its own lets the compiler drop all that concerns a wait.
+            Stop::Suspended(None) => self.unmount(thread, word, None),
             Stop::Suspended(wait) => self.unmount(thread, word, wait),
             Stop::RunStackBusy => {
                 let (thread, bound) = self.unmount(thread, word, None)?;

@@ -24,13 +24,17 @@ use crate::facade::Worker;
 const MAX_STREAK: u32 = 16;
 
 pub(crate) struct RunQueue {
-    next: Cell<Option<Runnable>>,
+    next: RefCell<Option<Runnable>>,
     bound: RefCell<VecDeque<Runnable>>,
     pub(super) movable: Worker<Runnable>,
     pub(super) fresh: Worker<Runnable>,
     streak: Cell<u32>,
     turn: Cell<u32>,
     alone: Cell<bool>,
+    /// A thread has been spawned here since a fresh one was last started.
+    has_child: Cell<bool>,
+    /// That one was started ahead of its turn, so the next is not.
+    followed_parent: Cell<bool>,
 }
 
 impl RunQueue {
@@ -38,13 +42,15 @@ impl RunQueue {
         let (movable, fresh) = (Worker::new_fifo(), Worker::new_lifo());
         let loot = Loot::new(movable.stealer(), fresh.stealer());
         let queue = Self {
-            next: Cell::new(None),
+            next: RefCell::default(),
             bound: RefCell::default(),
             movable,
             fresh,
             streak: Cell::new(0),
             turn: Cell::new(0),
             alone: Cell::new(false),
+            has_child: Cell::new(false),
+            followed_parent: Cell::new(false),
         };
         (queue, loot)
     }
@@ -56,6 +62,7 @@ impl Carrier {
     #[inline]
     pub(crate) fn spawn(&self, thread: Runnable) {
         count(&self.post().activity.spawned);
+        self.queue.has_child.set(true);
         self.push_fresh(thread);
     }
 
@@ -111,13 +118,17 @@ impl Carrier {
     /// Queues a thread that has just yielded, and chooses the one to run now.
     #[inline(always)]
     pub(super) fn rotate(&self, yielded: Runnable, bound: bool) -> Option<Runnable> {
+        let queue = &self.queue;
         if bound {
-            self.queue.bound.borrow_mut().push_back(yielded);
-        } else if self.has_work() {
+            queue.bound.borrow_mut().push_back(yielded);
+        } else if self.has_work_besides_movable() {
             // Not announced: `pop` either takes from this queue, or announces it.
-            self.queue.movable.push(yielded);
-        } else {
+            queue.movable.push(yielded);
+        } else if queue.movable.is_empty() {
             return Some(yielded);
+        } else {
+            queue.movable.push(yielded);
+            return queue.movable.pop();
         }
         self.pop()
     }
@@ -128,7 +139,7 @@ impl Carrier {
         if self.has_work() {
             self.push_back(yielded);
         } else {
-            self.queue.next.set(Some(yielded));
+            *self.queue.next.borrow_mut() = Some(yielded);
             self.queue.streak.set(MAX_STREAK);
         }
     }
@@ -145,23 +156,19 @@ impl Carrier {
 impl Carrier {
     #[inline(always)]
     pub(super) fn has_work(&self) -> bool {
-        self.has_queued() || self.post().loot.has_next() || {
-            let next = self.queue.next.take();
-            let has_next = next.is_some();
-            self.queue.next.set(next);
-            has_next
-        }
+        !self.queue.movable.is_empty() || self.has_work_besides_movable()
     }
 
     #[inline(always)]
-    fn has_queued(&self) -> bool {
-        let RunQueue {
-            bound,
-            movable,
-            fresh,
-            ..
-        } = &self.queue;
-        !movable.is_empty() || !bound.borrow().is_empty() || !fresh.is_empty() || self.has_offers()
+    fn has_work_besides_movable(&self) -> bool {
+        self.queue.next.borrow().is_some()
+            || self.post().loot.has_next()
+            || self.has_bound_or_fresh()
+    }
+
+    #[inline(always)]
+    fn has_bound_or_fresh(&self) -> bool {
+        !self.queue.bound.borrow().is_empty() || !self.queue.fresh.is_empty() || self.has_offers()
     }
 
     #[inline(always)]
@@ -173,7 +180,9 @@ impl Carrier {
             .or_else(|| self.migrate.then(|| self.post().loot.take_next())?);
         if let Some(thread) = next {
             queue.streak.set(queue.streak.get().saturating_add(1));
-            if queue.streak.get() <= MAX_STREAK || !self.has_queued() {
+            if queue.streak.get() <= MAX_STREAK
+                || (queue.movable.is_empty() && !self.has_bound_or_fresh())
+            {
                 return Some(self.passing_over_movable(thread));
             }
             self.end_streak(thread);
@@ -228,6 +237,15 @@ impl Carrier {
 
     #[inline]
     fn pop_fresh(&self) -> Option<Runnable> {
+        // Amid other new threads, a child follows its parent at once, and so stays beside it.
+        let queue = &self.queue;
+        let follows_parent = queue.has_child.take()
+            && !queue.followed_parent.get()
+            && (self.has_offers() || queue.fresh.len() > 1);
+        queue.followed_parent.set(follows_parent);
+        if follows_parent && let Some(child) = self.pop_newest_fresh() {
+            return Some(child);
+        }
         if let Some(offered) = self.take_offer() {
             return Some(offered);
         }
