@@ -85,7 +85,7 @@ fn a_million_threads() -> Outcome {
     );
     println!("\n  Memory is the growth of resident pages and page tables, join handles included.");
     ensure(
-        sum == (0..THREADS).sum(),
+        sum == (0..THREADS).sum::<usize>(),
         "not every thread returned its number",
     )
 }

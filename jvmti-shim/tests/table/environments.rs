@@ -107,7 +107,11 @@ fn the_life_cycle_events_come_once_each_in_their_phases() {
         record("death", env);
     }
 
-    let runtime = Runtime::builder().carriers(1).build().unwrap();
+    let runtime = Runtime::builder()
+        .carriers(1)
+        .spare_carriers(0)
+        .build()
+        .unwrap();
     let agents = RuntimeAgents::new(&runtime);
     let agent = Agent::connect(agents.java_vm());
     let mut callbacks = jvmtiEventCallbacks::default();

@@ -35,7 +35,11 @@ pub(crate) struct Live {
 
 impl Live {
     pub(crate) fn new(carriers: usize) -> Self {
-        let runtime = Runtime::builder().carriers(carriers).build().unwrap();
+        let runtime = Runtime::builder()
+            .carriers(carriers)
+            .spare_carriers(0)
+            .build()
+            .unwrap();
         let agents = RuntimeAgents::new(&runtime);
         let agent = Agent::connect(agents.java_vm());
         agent.add(ALL).unwrap();

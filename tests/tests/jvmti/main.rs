@@ -20,5 +20,9 @@ fn exports(agent: &AgentLibrary) -> libloading::Library {
 }
 
 fn small_runtime() -> Runtime {
-    Runtime::builder().carriers(1).build().unwrap()
+    Runtime::builder()
+        .carriers(1)
+        .spare_carriers(0)
+        .build()
+        .unwrap()
 }
