@@ -13,6 +13,10 @@ use std::{env, thread};
 pub use agent::AgentLibrary;
 pub use jdk::Jdk;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct ReadmeExample;
+
 /// Reports that the calling test cannot run without `missing`, and the command that installs it.
 /// The test should then return.
 ///

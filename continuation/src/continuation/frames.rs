@@ -12,7 +12,7 @@ use crate::walk::StackImage;
 impl<In, Out, Ret, S: AnyStack> Continuation<In, Out, Ret, S> {
     /// The frames of the stopped body, to be read where they lie: in `saved` if it is given, and on
     /// the stack if not. `None` if the body has ended, or was suspended from a stack that is neither
-    /// its own nor a pooled [`Stack`].
+    /// its own nor a pooled [`Stack`](crate::Stack).
     ///
     /// # Panics
     ///
