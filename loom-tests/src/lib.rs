@@ -140,10 +140,10 @@ impl Guarded {
     }
 }
 
-/// A mutex whose word loom has seen made, as it must before the word is shared.
+/// A mutex whose words loom has seen made, as it must before they are shared.
 fn mutex<T>(value: T) -> Mutex<T> {
     let mutex = Mutex::new(value);
-    assert!(!mutex.is_locked());
+    drop(mutex.lock());
     mutex
 }
 
