@@ -141,8 +141,7 @@ impl<T> fmt::Debug for JoinHandle<T> {
 // These take the thread of a `JoinHandle` by `&mut`, which makes them its only user under rule 4.
 
 fn has_ended(thread: &Thread) -> bool {
-    let word = thread.record.state.load();
-    word.is_finished() || word.is_abandoned()
+    thread.record.state.load().has_ended()
 }
 
 /// A thread that is its own joiner stands for the task whose waker it holds.
@@ -165,7 +164,7 @@ transition! {
         let waiting = Waiting::new(joiner.record, WaitReason::Join, thread.record, Limit::NONE);
         if word.has_joiner() {
             _ = wait_as_a_task(thread, Limit::NONE);
-        } else if !word.is_finished() && !word.is_abandoned() {
+        } else if !word.has_ended() {
             announce_joiner(thread, joiner);
         }
         while !has_ended(thread) {
@@ -191,7 +190,7 @@ fn poll_end(thread: &mut Thread, context: &Context<'_>) -> Poll<()> {
             .replace(context.waker().clone());
         drop(replaced);
         let word = thread.record.state.load();
-        if !word.has_joiner() && !word.is_finished() && !word.is_abandoned() {
+        if !word.has_joiner() && !word.has_ended() {
             announce_joiner(thread, thread.clone());
         }
     }

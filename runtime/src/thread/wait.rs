@@ -59,9 +59,7 @@ transition! {
     ///
     /// Each call that might block does the same. A long computation that makes none can call this.
     pub fn poll() {
-        if current_record().state.load().must_yield() {
-            unmount_if_able();
-        }
+        checkpoint();
         keep_frame();
     }
 
@@ -98,7 +96,7 @@ fn sleep_within(limit: Limit) -> GaveUp {
     }
 }
 
-/// Begins a call that might block: does what [`poll`] does, and returns the calling thread.
+/// Begins [`poll`], and each call that might block. Returns the calling thread.
 #[inline(always)]
 pub(crate) fn checkpoint() -> &'static Record {
     let caller = current_record();

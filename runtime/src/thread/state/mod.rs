@@ -202,8 +202,10 @@ impl Word {
         self.has(DETACHED)
     }
 
-    pub(crate) fn is_abandoned(self) -> bool {
-        self.has(ABANDONED)
+    /// Whether a joiner has nothing left to wait for: the thread has finished, or never will.
+    #[inline(always)]
+    pub(crate) fn has_ended(self) -> bool {
+        self.is_finished() || self.has(ABANDONED)
     }
 
     #[inline(always)]

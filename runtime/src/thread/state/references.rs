@@ -8,7 +8,7 @@ impl State {
     #[must_use]
     pub(crate) fn add_joiner(&self) -> bool {
         self.transition(|word| {
-            let pending = !word.is_finished() && !word.is_abandoned();
+            let pending = !word.has_ended();
             (pending.then(|| word.with(JOINER)), pending)
         })
     }
