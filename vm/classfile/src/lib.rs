@@ -1,0 +1,1 @@
+//! Reads, checks and verifies Java class files.

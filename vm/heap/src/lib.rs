@@ -1,0 +1,1 @@
+//! The Java heap: object layout, allocation and a generational collector on MMTk.

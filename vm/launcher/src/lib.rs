@@ -1,0 +1,1 @@
+//! The java launcher's command line, and the search for a JDK.
