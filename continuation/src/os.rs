@@ -43,9 +43,26 @@ pub(crate) fn map_stacks(bytes: usize) -> io::Result<Range<usize>> {
     Ok(start..start + bytes)
 }
 
+/// Maps `bytes`, a power of two, at a multiple of itself. `populate` asks for all the pages in one
+/// call; before Linux 5.14 they come one fault at a time all the same.
+pub(crate) fn map_aligned(bytes: usize, populate: bool) -> io::Result<usize> {
+    let whole = map_stacks(2 * bytes)?;
+    let start = whole.start.next_multiple_of(bytes);
+    let kept = start..start + bytes;
+    // SAFETY: the mapping is new, and the advice changes no contents.
+    unsafe {
+        unmap(whole.start..kept.start);
+        unmap(kept.end..whole.end);
+        if populate {
+            libc::madvise(start_of(&kept), bytes, libc::MADV_POPULATE_WRITE);
+        }
+    }
+    Ok(start)
+}
+
 /// # Safety
 ///
-/// `range` is from [`map_stacks`], and nothing uses it.
+/// `range` is from [`map_stacks`] or [`map_aligned`], and nothing uses it.
 pub(crate) unsafe fn unmap(range: Range<usize>) {
     // SAFETY: the caller's promise.
     unsafe { libc::munmap(start_of(&range), range.len()) };

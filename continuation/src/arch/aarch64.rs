@@ -153,6 +153,15 @@ pub(super) fn interrupted_registers(machine: &libc::mcontext_t) -> (Registers, u
     )
 }
 
+/// Starts to fetch the cache line of `address`.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    // SAFETY: a prefetch changes nothing, and never faults.
+    unsafe {
+        asm!("prfm pldl1keep, [{}]", in(reg) address, options(nomem, nostack, preserves_flags))
+    };
+}
+
 pub(crate) fn unwind_registers(registers: Registers) -> UnwindRegisters {
     let Registers { lr, sp, fp, .. } = registers;
     UnwindRegisters::new_with_ptr_auth_mask(ADDRESS_MASK, lr as u64, sp as u64, fp as u64)

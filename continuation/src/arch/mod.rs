@@ -19,10 +19,12 @@
 #[cfg_attr(target_arch = "x86_64", path = "x86_64.rs")]
 mod target;
 
-pub(crate) use target::{Context, FRAME_BASES, leave, switch, unwind_registers};
+pub(crate) use target::{Context, FRAME_BASES, leave, prefetch, switch, unwind_registers};
 
 use crate::os::SignalContext;
 use crate::transfer::Word;
+
+pub(crate) const CACHE_LINE: usize = 64;
 
 /// More than the length in bytes of the switch.
 const SWITCH_BYTES: usize = 48;

@@ -148,6 +148,13 @@ pub(super) fn interrupted_registers(machine: &libc::mcontext_t) -> (Registers, u
     )
 }
 
+/// Starts to fetch the cache line of `address`.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    // SAFETY: a prefetch changes nothing, and never faults.
+    unsafe { asm!("prefetcht0 [{}]", in(reg) address, options(nomem, nostack, preserves_flags)) };
+}
+
 pub(crate) fn unwind_registers(registers: Registers) -> UnwindRegisters {
     UnwindRegisters::new(
         registers.pc as u64,

@@ -1,13 +1,17 @@
 //! Reading, copying out and putting back the frames of a stopped continuation.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{fmt, ptr};
 
 use corosensei::stack::Stack as AnyStack;
 
 use super::Continuation;
+use super::slab::Buffer;
+use crate::arch::{self, CACHE_LINE};
 use crate::walk::StackImage;
+
+/// Enough for the frames of a blocking call and its caller.
+const PREFETCHED_LINES: usize = 12;
 
 impl<In, Out, Ret, S: AnyStack> Continuation<In, Out, Ret, S> {
     /// The frames of the stopped body, to be read where they lie: in `saved` if it is given, and on
@@ -63,7 +67,7 @@ impl<In, Out, Ret, S: AnyStack> Continuation<In, Out, Ret, S> {
                 .expect("the stack is not pooled")
                 .start
         };
-        let mut bytes = Box::new_uninit_slice(bounds.end - start);
+        let mut bytes = Buffer::new(bounds.end - start);
         let source = ptr::with_exposed_provenance(start);
         // SAFETY: the range is within the usable stack, and the caller rules out writers.
         unsafe { ptr::copy_nonoverlapping(source, bytes.as_mut_ptr(), bytes.len()) };
@@ -83,13 +87,24 @@ impl<In, Out, Ret, S: AnyStack> Continuation<In, Out, Ret, S> {
         unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), destination, bytes.len()) };
     }
 
+    /// Hints that the body will soon be resumed, so that its newest frames are fetched all at once.
+    #[doc(hidden)]
+    #[inline]
+    pub fn prefetch(&self) {
+        if let Some(context) = self.context {
+            let newest = (context.addr().get()..self.stack.base().get()).step_by(CACHE_LINE);
+            newest.take(PREFETCHED_LINES).for_each(arch::prefetch);
+            arch::prefetch(self.link().addr());
+        }
+    }
+
     fn bounds(&self) -> Range<usize> {
         self.stack.limit().get()..self.stack.base().get()
     }
 }
 
-/// The used part of a suspended continuation's stack, copied to the heap.
-pub struct SavedFrames(Box<[MaybeUninit<u8>]>);
+/// The used part of a suspended continuation's stack, copied out of it.
+pub struct SavedFrames(Buffer);
 
 impl SavedFrames {
     /// The size of the copy.

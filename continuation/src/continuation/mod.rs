@@ -2,6 +2,7 @@
 
 mod frames;
 mod link;
+mod slab;
 
 use std::any::type_name;
 use std::cell::UnsafeCell;

@@ -11,6 +11,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 use std::{io, iter};
 
+use crate::arch::CACHE_LINE;
 use crate::os;
 
 /// Rust probes every page of a large frame. The rest is for C code, which may not.
@@ -20,7 +21,6 @@ const GUARD_BYTES: usize = 16 * 1024;
 /// stacks would compete for the same few sets of the L1 cache. The spread stops at half a page so
 /// that a shallow stack still fits in one.
 const STAGGER_LINES: usize = 32;
-const CACHE_LINE: usize = 64;
 
 /// The dimensions of the stacks of one size.
 #[derive(Clone, Copy, Debug)]

@@ -191,7 +191,10 @@ impl Carrier {
         // Most of the time only one queue has anything, and there are no turns to take.
         if queue.fresh.is_empty() && !self.has_offers() {
             if !self.migrate {
-                return queue.bound.borrow_mut().pop_front();
+                let mut bound = queue.bound.borrow_mut();
+                let thread = bound.pop_front();
+                self.warm_stack(bound.front());
+                return thread;
             }
             if queue.bound.borrow().is_empty() {
                 return queue.movable.pop();

@@ -13,10 +13,13 @@ use super::{Carrier, Runnable};
 use crate::facade::Instant;
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::thread::Thread;
-use crate::thread::record::{ANY_RUN_STACK, Frames, PRIVATE_STACK, Record};
+use crate::thread::record::{ANY_RUN_STACK, Fiber, Frames, PRIVATE_STACK, Record};
 
 /// How many free stacks a carrier keeps out of the shared pool.
 const HOT_STACKS: usize = 32;
+
+/// About how many threads' stacks fit a core's caches and TLB.
+const CACHED_STACKS: isize = 1024;
 
 /// A pooled stack gives its memory back once it has been free for one to two of these.
 const TRIM_INTERVAL: Duration = Duration::from_secs(1);
@@ -39,6 +42,9 @@ impl Carrier {
         record: &'static Record,
         frames: &mut Frames,
     ) -> Result<(), Stop> {
+        if frames.saved.is_some() {
+            return self.restore_frames(record, frames);
+        }
         let stack = match record.run_stack.load(Relaxed) {
             PRIVATE_STACK => self.private_stack(record),
             index => match self.occupy_run_stack(record, index) {
@@ -47,13 +53,6 @@ impl Carrier {
                 Err(Refusal::Unmapped(error)) => Err(error),
             },
         };
-        if let (Some(fiber), Some(saved)) = (&mut frames.fiber, frames.saved.take()) {
-            std::mem::forget(stack);
-            self.count_saved(Some(&saved), -1);
-            // SAFETY: the thread now occupies its run stack, and has not run since it was evicted.
-            unsafe { fiber.restore_frames(saved) };
-            return Ok(());
-        }
         if let Err(error) = &stack {
             report_failed_start(record, error);
         }
@@ -62,6 +61,35 @@ impl Carrier {
         frames.fiber = Some(unsafe { launch(record, stack) }.ok_or(Stop::Ended)?);
         self.residents.update(|residents| residents + 1);
         Ok(())
+    }
+
+    fn restore_frames(&self, record: &'static Record, frames: &mut Frames) -> Result<(), Stop> {
+        let run_stack = self.shared().run_stack(record.run_stack.load(Relaxed));
+        // The thread has run there, so the stack is mapped.
+        let Ok(lent) = run_stack.occupy(self, record) else {
+            return Err(Stop::RunStackBusy);
+        };
+        std::mem::forget(lent);
+        self.count_saved(frames.saved.as_ref(), -1);
+        if let (Some(fiber), Some(saved)) = (&mut frames.fiber, frames.saved.take()) {
+            // SAFETY: the thread now occupies its run stack, and has not run since it was evicted.
+            unsafe { fiber.restore_frames(saved) };
+        }
+        Ok(())
+    }
+
+    /// Starts to fetch the frames of a thread that will run next, if they are likely to be cold.
+    #[inline(always)]
+    pub(super) fn warm_stack(&self, thread: Option<&Runnable>) {
+        if self.residents.get() > CACHED_STACKS
+            && let Some(thread) = thread
+            && thread.run_stack.load(Relaxed) == PRIVATE_STACK
+        {
+            // SAFETY: a private stack is never evicted, so only a mount writes `frames`, and nobody
+            // can mount the thread without the `Runnable`.
+            let fiber = thread.frames.with(|frames| unsafe { &(*frames).fiber });
+            fiber.iter().for_each(Fiber::prefetch);
+        }
     }
 
     #[inline]
