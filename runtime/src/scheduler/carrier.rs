@@ -139,9 +139,9 @@ impl Carrier {
         set_current_record(thread.unwrap_or(self.entry.thread.record()));
     }
 
-    /// This carrier's index, if the threads that wait here can only go on here.
+    /// This carrier's index, if the threads that wait here can go on only here, and not on a peer.
     pub(crate) fn binding_index(&self) -> Option<usize> {
-        (!self.migrate).then_some(self.index)
+        (!self.migrate && self.has_peers()).then_some(self.index)
     }
 
     /// The addresses of the run stack that the caller is on, if it is on one.

@@ -189,7 +189,7 @@ impl RawMutex {
         if self.try_lock_as(caller) {
             return Ok(());
         }
-        self.lock_contended(&Waiting::new(caller, reason, &self.word, limit))
+        self.lock_contended(caller, reason, limit)
     }
 
     #[inline(always)]
@@ -237,9 +237,16 @@ impl RawMutex {
         held
     }
 
-    /// Under `compact_stacks` each waiter pays for this frame, so its steps are not inlined.
+    /// Under `compact_stacks` each waiter pays for this frame, so its steps are not inlined. Its
+    /// arguments come in registers, and cost the caller's frame nothing.
     #[cold]
-    fn lock_contended(&self, waiting: &Waiting) -> Result<(), GaveUp> {
+    fn lock_contended(
+        &self,
+        caller: &'static Record,
+        reason: WaitReason,
+        limit: Limit,
+    ) -> Result<(), GaveUp> {
+        let waiting = Waiting::new(caller, reason, &self.word, limit);
         let mut place = Place::default();
         while let Some(ticket) = self.lock_or_queue(waiting.caller, &mut place) {
             loop {
