@@ -26,8 +26,9 @@ use crate::os;
 
 const WAKER: Token = Token(usize::MAX);
 
-/// The most events that one poll takes. Their threads then run before the next.
-const EVENTS: usize = 256;
+/// The most events that one poll takes. Their threads run before the next, while the sockets that
+/// the poll has touched are still in the cache.
+const EVENTS: usize = 64;
 
 pub(crate) struct Reactor {
     poller: Mutex<Poller>,
@@ -99,16 +100,19 @@ impl Reactor {
         }
     }
 
-    /// Wakes the threads whose descriptors are ready, unless someone else is polling.
-    pub(crate) fn poll_now(&self) {
-        if let Some(poller) = self.poller.try_lock() {
+    /// Wakes the threads whose descriptors are ready, unless someone else is polling. Returns the
+    /// number of events.
+    pub(crate) fn poll_now(&self) -> usize {
+        self.poller.try_lock().map_or(0, |poller| {
             let mut turn = Turn {
                 reactor: self,
                 poller,
             };
             turn.wait_for(Some(Duration::ZERO));
+            let ready = turn.poller.events.iter().count();
             turn.dispatch();
-        }
+            ready
+        })
     }
 
     /// Ends a [`Turn::wait_until`].

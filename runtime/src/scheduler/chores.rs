@@ -18,6 +18,10 @@ const MAX_MOUNTS: u64 = 128;
 const RARE_INTERVAL: Duration = Duration::from_micros(200);
 const RARE_MOUNTS: u64 = 8;
 
+/// A poll waits until the threads of the last have had their turns, since its own would only queue
+/// behind them. That is counted in mounts, which may be other threads' long ones, so it has a limit.
+const MAX_POLL_DELAY: Duration = Duration::from_millis(1);
+
 #[derive(Clone, Copy, Default)]
 struct Moment {
     time: Instant,
@@ -29,6 +33,8 @@ struct Moment {
 pub(super) struct Chores {
     usual: Moment,
     rare: Moment,
+    /// It is due at the count or at the time, whichever comes first.
+    next_poll: Moment,
 }
 
 impl Carrier {
@@ -40,8 +46,12 @@ impl Carrier {
         };
         self.fire_timers(post, now.time);
         // A carrier that runs out of threads polls in its search.
-        if self.has_work() {
-            post.poll_reactor();
+        let due = last.next_poll;
+        if self.has_work() && (now.mounts >= due.mounts || now.time >= due.time) {
+            last.next_poll = Moment {
+                time: now.time + MAX_POLL_DELAY,
+                mounts: now.mounts + post.poll_reactor() as u64,
+            };
         }
         if post.is_on_duty() {
             self.take_injected();

@@ -211,11 +211,11 @@ impl Post {
         self.reactor.get().filter(|reactor| reactor.has_sources())
     }
 
+    /// Returns the number of events.
     #[inline]
-    pub(super) fn poll_reactor(&self) {
-        if let Some(reactor) = self.active_reactor() {
-            reactor.poll_now();
-        }
+    pub(super) fn poll_reactor(&self) -> usize {
+        self.active_reactor()
+            .map_or(0, |reactor| reactor.poll_now())
     }
 
     pub(super) fn close_reactor(&self) {
