@@ -3,6 +3,7 @@
 
 use super::stack::StackTable;
 use super::{Dump, DumpedCarrier, DumpedRuntime, DumpedThread, deadlock, group};
+use crate::facade::yield_os_thread;
 use crate::inspect::{
     Borrowed, FrameSource, InspectError, Inspector, NativeFrames, StackView, State,
 };
@@ -35,6 +36,16 @@ fn warm_unwinder(stack_size: usize) {
     let fiber = unsafe { Fiber::new(stack, |_, ()| {}) };
     if let Some(image) = fiber.image(None) {
         image.walk(&mut Vec::new());
+    }
+}
+
+/// The kernel may leave a carrier waiting behind a new dump for milliseconds, though another core is
+/// idle. So the dump yields at first. It does not go on, since under load each yield costs it a slice.
+fn share_the_core(threads_read: usize) {
+    const INTERVAL: usize = 512;
+    const YIELDS: usize = 16;
+    if threads_read.is_multiple_of(INTERVAL) && threads_read <= YIELDS * INTERVAL {
+        yield_os_thread();
     }
 }
 
@@ -83,7 +94,8 @@ impl<'a> Reader<'a> {
     pub(super) fn read_all(&mut self) -> Vec<DumpedThread> {
         let mut threads = Vec::new();
         for (runtime, inspector) in self.runtimes.iter().enumerate() {
-            for thread in inspector.shared.threads() {
+            for (read, thread) in (1..).zip(inspector.shared.threads()) {
+                share_the_core(read);
                 let borrowed = self.borrow(runtime, &thread);
                 let held = borrowed.map(|borrowed| self.describe(runtime, &thread, borrowed));
                 threads.extend(held.and_then(|held| self.walk_and_release(held)));
