@@ -1,0 +1,190 @@
+//! What the command line comes to.
+
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
+use crate::{Assertions, Environment, Exit, command_line, expand, vm_flags};
+
+/// What the VM is started for.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Action {
+    /// Run a program.
+    Run {
+        /// What kind of thing `what` is.
+        mode: LaunchMode,
+        /// The name for `LauncherHelper.checkAndLoadMain`. For a source file it is the JDK's source
+        /// launcher, whose first argument is the file.
+        what: OsString,
+        /// The arguments of `main`.
+        arguments: Vec<OsString>,
+        /// Whether to stop before `main` is called.
+        dry_run: bool,
+    },
+    /// Only print the version, where [`Options::show_version`] says.
+    #[default]
+    Version,
+    /// `--list-modules`
+    ListModules,
+    /// `--describe-module`
+    DescribeModule(String),
+    /// `--validate-modules`, which the JDK does while it boots.
+    ValidateModules,
+}
+
+/// How the main class is named. The numbers are those of `sun.launcher.LauncherHelper`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(i32)]
+pub enum LaunchMode {
+    /// By its own name.
+    Class = 1,
+    /// In a jar's manifest.
+    Jar = 2,
+    /// As `MODULE` or `MODULE/CLASS`.
+    Module = 3,
+    /// By a source file.
+    Source = 4,
+}
+
+/// Where text goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    /// Standard output.
+    Stdout,
+    /// Standard error.
+    Stderr,
+}
+
+/// An agent from `-agentlib:`, `-agentpath:`, `-Xrun` or `-javaagent:`. The last is the library
+/// `instrument`, with the jar in its options.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Agent {
+    /// Its native code.
+    pub library: AgentLibrary,
+    /// What followed the first `=`.
+    pub options: Option<OsString>,
+}
+
+/// Where an agent's native code is.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum AgentLibrary {
+    /// In `libNAME.so`, in the JDK or on the library path.
+    Name(OsString),
+    /// In this file.
+    Path(PathBuf),
+}
+
+/// Everything that the arguments and the environment ask of the VM. Sizes are in bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Options {
+    /// What to do once the VM is up.
+    pub action: Action,
+    /// Where to print the version first.
+    pub show_version: Option<Stream>,
+    /// The whole `-XshowSettings` flag.
+    pub show_settings: Option<String>,
+    /// `--show-module-resolution`, whose property is set too.
+    pub show_module_resolution: bool,
+    /// Each `-D`, and the properties through which other flags reach the JDK. Later ones win.
+    pub properties: Vec<(OsString, OsString)>,
+    /// The answer of `RuntimeMXBean.getInputArguments`.
+    pub vm_arguments: Vec<OsString>,
+    /// From `-Xbootclasspath/a:`.
+    pub boot_class_path: Vec<PathBuf>,
+    /// From `--patch-module`.
+    pub patched_modules: Vec<(String, Vec<PathBuf>)>,
+    /// `-Xms`
+    pub initial_heap: Option<usize>,
+    /// `-Xmx`
+    pub max_heap: Option<usize>,
+    /// `-Xss`
+    pub stack_size: Option<usize>,
+    /// `--enable-preview`
+    pub enable_preview: bool,
+    /// `-ea` and its kin.
+    pub assertions: Assertions,
+    /// In the order of loading.
+    pub agents: Vec<Agent>,
+    /// `-verbose:class`
+    pub verbose_class: bool,
+    /// `-verbose:gc`
+    pub verbose_gc: bool,
+    /// `-Xrs`
+    pub reduce_signals: bool,
+    /// Whether finalizers run.
+    pub finalization: bool,
+    /// `-XX:ActiveProcessorCount`
+    pub active_processors: Option<usize>,
+    /// Whether `System.gc()` collects.
+    pub explicit_gc: bool,
+    /// `-XX:CollectEvery`: collect whenever this much has been allocated.
+    pub stress_gc_bytes: Option<usize>,
+    /// Lines for standard error, without their ends.
+    pub notices: Vec<String>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            action: Action::default(),
+            show_version: None,
+            show_settings: None,
+            show_module_resolution: false,
+            properties: vec![("java.class.path".into(), OsString::new())],
+            vm_arguments: Vec::new(),
+            boot_class_path: Vec::new(),
+            patched_modules: Vec::new(),
+            initial_heap: None,
+            max_heap: None,
+            stack_size: None,
+            enable_preview: false,
+            assertions: Assertions::default(),
+            agents: Vec::new(),
+            verbose_class: false,
+            verbose_gc: false,
+            reduce_signals: false,
+            finalization: true,
+            active_processors: None,
+            explicit_gc: true,
+            stress_gc_bytes: None,
+            notices: Vec::new(),
+        }
+    }
+}
+
+impl Options {
+    /// Reads `arguments`, which lack the program's own name, and the files and variables that add
+    /// to them.
+    ///
+    /// # Errors
+    ///
+    /// If the arguments are wrong, or ask only for something that needs no VM, as `--help` does.
+    pub fn parse(
+        arguments: impl IntoIterator<Item = OsString>,
+        environment: &dyn Fn(&str) -> Option<OsString>,
+    ) -> Result<Options, Exit> {
+        let mut options = Self::default();
+        match options.read(arguments.into_iter().collect(), environment) {
+            Ok(()) => Ok(options),
+            Err(mut exit) => {
+                // The culprit may have come from a variable that the user has forgotten.
+                for notice in options.notices.iter().rev() {
+                    exit.stderr.insert_str(0, &format!("{notice}\n"));
+                }
+                Err(exit)
+            }
+        }
+    }
+
+    /// The value that the property called `name` ends up with.
+    pub fn property(&self, name: &str) -> Option<&OsStr> {
+        Some(&self.properties.iter().rfind(|(key, _)| key == name)?.1)
+    }
+
+    fn read(&mut self, arguments: Vec<OsString>, environment: Environment<'_>) -> Result<(), Exit> {
+        let arguments = expand::expand(arguments, environment, &mut self.notices)?;
+        let (vm_flags, has_action) = command_line::read(arguments, environment, self)?;
+        // A wrong flag is the better thing to report, since it may have swallowed the main class.
+        vm_flags::read(vm_flags, environment, self)?;
+        has_action.then_some(()).ok_or_else(Exit::usage)
+    }
+}
