@@ -53,6 +53,7 @@ mod shutdown;
 mod stats;
 pub mod sync;
 mod thread;
+pub mod vm;
 mod wait_queue;
 
 pub use blocking::blocking;

@@ -1,7 +1,7 @@
 //! Every call to the operating system.
 
 use std::ops::Range;
-use std::os::fd::RawFd;
+use std::os::fd::{FromRawFd, OwnedFd, RawFd};
 use std::os::unix::thread::JoinHandleExt;
 use std::sync::atomic::AtomicU32;
 use std::thread::JoinHandle;
@@ -85,6 +85,36 @@ pub(crate) fn wait_until_readable(fd: RawFd, timeout: Duration) {
     };
     // SAFETY: the call only reads its arguments, and writes `watched`.
     unsafe { libc::ppoll(&mut watched, 1, &timespec(timeout), ptr::null()) };
+}
+
+/// `epoll_ctl`, for what mio does not offer: events that are not edge-triggered.
+pub(crate) fn control_epoll(
+    epoll: RawFd,
+    operation: libc::c_int,
+    fd: RawFd,
+    events: libc::c_int,
+    token: usize,
+) -> io::Result<()> {
+    let mut event = libc::epoll_event {
+        events: events as u32,
+        u64: token as u64,
+    };
+    // SAFETY: the call only reads `event`.
+    match unsafe { libc::epoll_ctl(epoll, operation, fd, &mut event) } {
+        0 => Ok(()),
+        _ => Err(last_os_error()),
+    }
+}
+
+/// Another descriptor for the same file. `fd` need not be open.
+pub(crate) fn duplicate(fd: RawFd) -> io::Result<OwnedFd> {
+    // SAFETY: the call touches no memory, and nobody else has the descriptor that it makes.
+    unsafe {
+        match libc::fcntl(fd, libc::F_DUPFD_CLOEXEC, 0) {
+            -1 => Err(last_os_error()),
+            new => Ok(OwnedFd::from_raw_fd(new)),
+        }
+    }
 }
 
 #[cfg_attr(loom, expect(dead_code))]

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, VecDeque};
 use std::io;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, Index};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -212,6 +212,31 @@ impl Parker {
     pub(crate) fn unpark(&self) {
         *self.0.0.lock() = true;
         self.0.1.notify_one();
+    }
+}
+
+/// Stands in for boxcar's vector, whose items never move. Loom does not see it, so it orders nothing.
+pub(crate) struct AppendOnly<T>(std::sync::Mutex<Vec<Arc<T>>>);
+
+impl<T> AppendOnly<T> {
+    pub(crate) const fn new() -> Self {
+        Self(std::sync::Mutex::new(Vec::new()))
+    }
+
+    pub(crate) fn push(&self, item: T) -> usize {
+        let mut items = self.0.lock().expect("a model stops at its first panic");
+        items.push(Arc::new(item));
+        items.len() - 1
+    }
+}
+
+impl<T> Index<usize> for AppendOnly<T> {
+    type Output = T;
+
+    fn index(&self, index: usize) -> &T {
+        let items = self.0.lock().expect("a model stops at its first panic");
+        // SAFETY: the item stays in its allocation for as long as the vector lives.
+        unsafe { &*Arc::as_ptr(&items[index]) }
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) use std::sync::atomic;
 pub(crate) use std::thread::yield_now as yield_os_thread;
 pub(crate) use std::thread::{Builder as OsThreadBuilder, JoinHandle as OsThread};
 
+pub(crate) use boxcar::Vec as AppendOnly;
 pub(crate) use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 pub(crate) use crossbeam_utils::Backoff;
 pub(crate) use parking_lot::Mutex;

@@ -14,7 +14,7 @@ use crate::{Thread, ThreadId};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Blocker {
-    /// A `Mutex`, `RwLock` or `Once`.
+    /// A `Mutex`, `RwLock` or `Once`, or a monitor.
     Lock {
         /// Tells one lock from another.
         address: usize,
@@ -25,7 +25,7 @@ pub enum Blocker {
     Threads(Vec<ThreadId>),
     /// A socket or other descriptor.
     Descriptor(RawFd),
-    /// A channel, `Condvar`, `Semaphore` or `Barrier`.
+    /// A channel, `Condvar`, `Semaphore` or `Barrier`, or a notification of a monitor.
     Object {
         /// Tells one from another.
         address: usize,
@@ -43,8 +43,8 @@ impl Borrowed<'_> {
     /// What the thread was waiting for when it was borrowed, if it was unmounted.
     pub(super) fn blocker(&self) -> Option<Blocker> {
         use WaitReason::{
-            Barrier, Condvar, Join, Mutex, Once, Read, Receive, RwLock, Scope, Semaphore, Send,
-            Write,
+            Barrier, Condvar, Join, MonitorEnter, MonitorWait, Mutex, Once, Read, Readiness,
+            Receive, RwLock, Scope, Semaphore, Send, Write,
         };
         let reason = self
             .before
@@ -74,6 +74,8 @@ impl Borrowed<'_> {
                 Join => Blocker::Threads(vec![(*subject.cast::<Record>()).identity().id]),
                 Scope => Blocker::Threads((*subject.cast::<Children>()).unfinished()),
                 Read | Write => Blocker::Descriptor(*subject.cast()),
+                Readiness => Blocker::Descriptor(address as RawFd),
+                MonitorEnter | MonitorWait => crate::vm::blocker_of_locker(reason, address),
                 Condvar | Semaphore | Barrier | Send | Receive => Blocker::Object { address },
                 _ => return None,
             })

@@ -5,6 +5,7 @@
 //! whoever waits for it, and moves if another carrier's thread does. The watchdog polls for a carrier
 //! that is held up, and one more OS thread polls for callers that are not virtual threads.
 
+mod one_shot;
 mod registration;
 
 use std::os::fd::{AsRawFd, RawFd};
@@ -16,6 +17,7 @@ use std::{io, thread};
 
 use mio::unix::SourceFd;
 use mio::{Events, Interest, Poll, Registry, Token, Waker};
+use one_shot::OneShots;
 use parking_lot::{Mutex, MutexGuard};
 use registration::Source;
 pub(crate) use registration::{Direction, Registration};
@@ -37,6 +39,7 @@ pub(crate) struct Reactor {
     /// By token. An event for a token that has been reused only causes a needless retry.
     sources: Mutex<Slab<Arc<Source>>>,
     source_count: AtomicUsize,
+    one_shots: OneShots,
 }
 
 struct Poller {
@@ -64,11 +67,12 @@ impl Reactor {
             }),
             sources: Mutex::default(),
             source_count: AtomicUsize::new(0),
+            one_shots: OneShots::default(),
         }))
     }
 
     /// The reactor for callers that block their OS thread. Its own thread starts on first use.
-    fn fallback() -> io::Result<Arc<Self>> {
+    pub(crate) fn fallback() -> io::Result<Arc<Self>> {
         static FALLBACK: Mutex<Option<Arc<Reactor>>> = Mutex::new(None);
         let mut fallback = FALLBACK.lock();
         if fallback.is_none() {
@@ -90,7 +94,7 @@ impl Reactor {
 
     #[inline]
     pub(crate) fn has_sources(&self) -> bool {
-        self.source_count.load(Relaxed) > 0
+        self.source_count.load(Relaxed) > 0 || self.one_shots.has_watches()
     }
 
     pub(crate) fn turn(&self) -> Turn<'_> {
@@ -134,11 +138,10 @@ impl Reactor {
     fn add(&self, source: &Arc<Source>, fd: RawFd) -> io::Result<Token> {
         let mut sources = self.sources.lock();
         let token = Token(sources.vacant_key());
-        self.registry.register(
-            &mut SourceFd(&fd),
-            token,
-            Interest::READABLE | Interest::WRITABLE,
-        )?;
+        let both = Interest::READABLE | Interest::WRITABLE;
+        self.claim(fd, || {
+            self.registry.register(&mut SourceFd(&fd), token, both)
+        })?;
         sources.insert(Arc::clone(source));
         self.source_count.store(sources.len(), Relaxed);
         Ok(token)
@@ -147,6 +150,7 @@ impl Reactor {
     fn remove(&self, token: Token, fd: RawFd) {
         // Closing the descriptor would not do: a duplicate keeps it in the epoll set.
         _ = self.registry.deregister(&mut SourceFd(&fd));
+        self.unclaim(fd);
         let mut sources = self.sources.lock();
         sources.remove(token.0);
         self.source_count.store(sources.len(), Relaxed);
@@ -184,6 +188,7 @@ impl Turn<'_> {
         if events.is_empty() {
             return;
         }
+        self.reactor.dispatch_one_shots(events);
         // A source is locked only after the table is let go: registering takes them the other way.
         let sources = self.reactor.sources.lock();
         ready.extend(events.iter().filter_map(|event| {

@@ -4,6 +4,7 @@ mod churn;
 mod contents;
 mod deadlocks;
 mod formats;
+mod monitors;
 mod process;
 
 use std::hint::black_box;

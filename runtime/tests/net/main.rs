@@ -4,6 +4,7 @@ mod addresses;
 mod datagrams;
 mod descriptors;
 mod interruptions;
+mod readiness;
 mod scheduling;
 mod streams;
 

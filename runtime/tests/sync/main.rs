@@ -3,6 +3,7 @@
 mod channels;
 mod locks;
 mod model;
+mod monitors;
 mod scale;
 mod selects;
 mod signals;

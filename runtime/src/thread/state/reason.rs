@@ -18,7 +18,9 @@ macro_rules! wait_reasons {
 wait_reasons! {
     /// [`park`](crate::park) or [`park_timeout`](crate::park_timeout).
     Park,
-    /// [`sleep`](crate::sleep).
+    /// [`park_until_ready`](crate::vm::park_until_ready).
+    Readiness,
+    /// [`sleep`](crate::sleep) or [`Locker::sleep`](crate::vm::Locker::sleep).
     Sleep,
     /// [`JoinHandle::join`](crate::JoinHandle::join).
     Join,
@@ -50,6 +52,10 @@ wait_reasons! {
     Blocking,
     /// [`block_on`](crate::block_on).
     Future,
+    /// [`Contention::wait`](crate::vm::Contention::wait), to own a monitor.
+    MonitorEnter,
+    /// [`Waiting::wait`](crate::vm::Waiting::wait), to be notified and then for its turn.
+    MonitorWait,
 }
 
 /// A [`WaitReason`], and whether the wait has a deadline. It is never zero, and fits six bits.
@@ -79,7 +85,7 @@ impl Wait {
     /// The tokens that end this wait.
     #[inline(always)]
     pub(super) fn tokens(self) -> u64 {
-        if self.is(WaitReason::Park) {
+        if self.is(WaitReason::Park) || self.is(WaitReason::Readiness) {
             PERMIT | SIGNAL
         } else {
             SIGNAL
