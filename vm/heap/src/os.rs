@@ -1,0 +1,86 @@
+//! The calls into the operating system.
+
+use std::ffi::c_void;
+use std::ops::Range;
+use std::{io, ptr};
+
+use sysinfo::{MemoryRefreshKind, System};
+
+/// A multiple of every page size of the supported platforms.
+pub(crate) const GRANULE: usize = 64 << 10;
+
+fn start_of(range: &Range<usize>) -> *mut c_void {
+    ptr::with_exposed_provenance_mut(range.start)
+}
+
+/// Maps at `start`, or anywhere if that is 0.
+fn map(start: usize, bytes: usize, protection: i32) -> io::Result<Range<usize>> {
+    let mut flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    if start != 0 {
+        flags |= libc::MAP_FIXED_NOREPLACE;
+    }
+    let wanted = ptr::without_provenance_mut(start);
+    // SAFETY: these flags never replace a mapping.
+    let mapped = unsafe { libc::mmap(wanted, bytes, protection, flags, -1, 0) };
+    if mapped == libc::MAP_FAILED {
+        return Err(io::Error::last_os_error());
+    }
+    let range = mapped.expose_provenance()..mapped.addr() + bytes;
+    if start != 0 && range.start != start {
+        // Before Linux 4.17 the address is only a hint.
+        // SAFETY: nobody else knows of the mapping.
+        unsafe { unmap(range) };
+        return Err(io::ErrorKind::AlreadyExists.into());
+    }
+    Ok(range)
+}
+
+/// Maps zeros, which cost memory only once they are written.
+pub(crate) fn map_zeros(range: Range<usize>) -> io::Result<()> {
+    map(range.start, range.len(), libc::PROT_READ | libc::PROT_WRITE).map(drop)
+}
+
+/// Keeps other mappings out of `range`.
+pub(crate) fn reserve(range: Range<usize>) -> io::Result<()> {
+    map(range.start, range.len(), libc::PROT_NONE).map(drop)
+}
+
+/// Checks that so many addresses could be reserved in one piece.
+pub(crate) fn probe_addresses(bytes: usize) -> io::Result<()> {
+    let range = map(0, bytes, libc::PROT_NONE)?;
+    // SAFETY: nobody else knows of the mapping.
+    unsafe { unmap(range) };
+    Ok(())
+}
+
+/// # Safety
+/// `range` was mapped by this module, and nothing uses it.
+pub(crate) unsafe fn unmap(range: Range<usize>) {
+    // SAFETY: the caller's promise.
+    unsafe { libc::munmap(start_of(&range), range.len()) };
+}
+
+/// Gives the pages back. They read as zeros afterwards.
+///
+/// # Safety
+/// `range` is whole granules from [`map_zeros`], and nothing is using it.
+pub(crate) unsafe fn discard(range: Range<usize>) {
+    // SAFETY: the caller's promise.
+    let result = unsafe { libc::madvise(start_of(&range), range.len(), libc::MADV_DONTNEED) };
+    assert_eq!(result, 0, "madvise: {}", io::Error::last_os_error());
+}
+
+/// Asks for transparent huge pages, and returns whether the kernel knows of them.
+pub(crate) fn prefer_huge_pages(range: Range<usize>) -> bool {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(start_of(&range), range.len(), libc::MADV_HUGEPAGE) == 0 }
+}
+
+/// The memory of the machine, or of the container if that has less.
+pub(crate) fn memory_bytes() -> Option<usize> {
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let machine = Some(system.total_memory()).filter(|&bytes| bytes != 0)?;
+    let container = system.cgroup_limits().map(|limits| limits.total_memory);
+    Some(container.unwrap_or(machine) as usize)
+}

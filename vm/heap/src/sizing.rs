@@ -1,0 +1,252 @@
+//! When a collection happens, and of which kind.
+//!
+//! A young collection sweeps all blocks and may rescan a huge array, so the nursery grows with the
+//! heap. A full one comes when the heap has doubled since the last. Both keep the total work
+//! linear in what is allocated.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use crate::addresses::MIB;
+use crate::object::{ALIGNMENT, MAX_SMALL_BYTES};
+
+const MIN_NURSERY: usize = 32 * MIB;
+const MAX_NURSERY: usize = 256 * MIB;
+/// A heap below this size is not worth a full collection.
+const MIN_FULL_AT: usize = 64 * MIB;
+/// Under stress, one collection in so many is full.
+const STRESS_PERIOD: u64 = 8;
+
+/// The heap's size and history. `used <= committed <= max` always holds.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    /// The bytes of all objects that have not been found dead, and of threads' buffers.
+    pub used: usize,
+    /// The bytes that the heap may fill before the next collection.
+    pub committed: usize,
+    /// The bytes that it may grow to.
+    pub max: usize,
+    /// How many young collections have ended.
+    pub young_collections: u64,
+    /// How many full collections have ended.
+    pub full_collections: u64,
+    /// How long they took together, with the time to stop the world.
+    pub paused: Duration,
+}
+
+/// How hard a collection tries. Each does all that those before it do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub(crate) enum Depth {
+    Young,
+    Full,
+    ClearingSoft,
+    Compacting,
+}
+
+impl Depth {
+    pub(crate) const COUNT: usize = Depth::Compacting as usize + 1;
+}
+
+/// What one collection is to do.
+#[derive(Clone, Copy)]
+pub(crate) struct Plan {
+    pub(crate) depth: Depth,
+    /// If it is to move every object that can move, about how many bytes those are. Immix by
+    /// itself empties only blocks with many free lines, and one small survivor holds a whole line.
+    pub(crate) compacts: Option<usize>,
+}
+
+impl Plan {
+    pub(crate) fn is_full(self) -> bool {
+        self.depth >= Depth::Full
+    }
+}
+
+/// A number of bytes for each part of the heap.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Bytes {
+    pub(crate) engine: usize,
+    pub(crate) unmoved: usize,
+}
+
+impl Bytes {
+    fn total(self) -> usize {
+        self.engine + self.unmoved
+    }
+}
+
+/// What a collection means for a thread that needs memory.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Outcome {
+    /// The largest allocation that it made room for.
+    pub(crate) room: usize,
+    /// What to try if that is too little.
+    pub(crate) next: Option<Depth>,
+}
+
+/// What an allocation must stay within.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Limit {
+    Nursery,
+    /// For a thread that has just waited for a collection, which others must not starve.
+    Heap,
+}
+
+/// As of the end of the last collection.
+#[derive(Default)]
+struct History {
+    /// The objects that have not been found dead.
+    kept: Bytes,
+    /// The memory that they hold.
+    occupied: usize,
+    /// The next collection is full once the old objects hold this much. The first one is full,
+    /// since nothing has marked the unmoved space before it.
+    full_at: usize,
+    is_fragmented: bool,
+    young_collections: u64,
+    full_collections: u64,
+    paused: Duration,
+}
+
+pub(crate) struct Sizing {
+    initial: usize,
+    max: usize,
+    stress: Option<usize>,
+    /// Since the last collection.
+    allocated: AtomicUsize,
+    /// The part of `allocated` that a young collection cannot free.
+    born_old: AtomicUsize,
+    /// The limits of `allocated`. They change only while the world is stopped.
+    nursery: AtomicUsize,
+    room: AtomicUsize,
+    history: Mutex<History>,
+}
+
+impl Sizing {
+    pub(crate) fn new(initial: usize, max: usize, stress: Option<usize>) -> Self {
+        let sizing = Sizing {
+            initial,
+            max,
+            stress,
+            allocated: AtomicUsize::new(0),
+            born_old: AtomicUsize::new(0),
+            nursery: AtomicUsize::new(0),
+            room: AtomicUsize::new(0),
+            history: Mutex::default(),
+        };
+        sizing.open_nursery(0);
+        sizing
+    }
+
+    pub(crate) fn max(&self) -> usize {
+        self.max
+    }
+
+    /// The most that a thread may allocate without asking again. No large object fits in it.
+    pub(crate) fn buffer_bytes(&self) -> usize {
+        let bytes = self.stress.unwrap_or(usize::MAX).min(MAX_SMALL_BYTES);
+        bytes - bytes % ALIGNMENT
+    }
+
+    /// Counts `bytes` as allocated, unless a collection must come first.
+    pub(crate) fn try_charge(&self, bytes: usize, limit: Limit) -> bool {
+        let (nursery, room) = (self.nursery.load(Relaxed), self.room.load(Relaxed));
+        let charged = self.allocated.fetch_update(Relaxed, Relaxed, |before| {
+            let after = before.checked_add(bytes)?;
+            (after <= room && (before < nursery || limit == Limit::Heap)).then_some(after)
+        });
+        charged.is_ok()
+    }
+
+    /// Counts `taken` bytes as allocated whatever the limits are, and `returned` bytes no longer.
+    pub(crate) fn adjust(&self, taken: usize, returned: usize) {
+        self.allocated
+            .fetch_add(taken.wrapping_sub(returned), Relaxed);
+    }
+
+    pub(crate) fn note_born_old(&self, bytes: usize) {
+        self.born_old.fetch_add(bytes, Relaxed);
+    }
+
+    /// Plans a collection of at least the `wanted` depth.
+    pub(crate) fn plan(&self, wanted: Depth) -> Plan {
+        let history = self.history.lock();
+        let number = history.young_collections + history.full_collections;
+        let is_due = history.occupied + self.born_old.load(Relaxed) >= history.full_at
+            || self.stress.is_some() && number.is_multiple_of(STRESS_PERIOD);
+        let depth = wanted.max(if is_due { Depth::Full } else { Depth::Young });
+        let compacts = depth == Depth::Compacting
+            || depth >= Depth::Full && (history.is_fragmented || self.stress.is_some());
+        Plan {
+            depth,
+            compacts: compacts.then_some(history.kept.engine + self.allocated.load(Relaxed)),
+        }
+    }
+
+    /// Sizes the heap after a collection, which `traced` some objects and left memory `occupied`.
+    pub(crate) fn record(
+        &self,
+        plan: Plan,
+        traced: Bytes,
+        occupied: Bytes,
+        pause: Duration,
+    ) -> Outcome {
+        let mut history = self.history.lock();
+        let born_old = self.born_old.swap(0, Relaxed);
+        let waste = occupied.engine.saturating_sub(traced.engine);
+        history.paused += pause;
+        history.occupied = occupied.total();
+        let room = self.open_nursery(history.occupied);
+        if plan.is_full() {
+            history.full_collections += 1;
+            history.kept = traced;
+            history.is_fragmented = waste > traced.engine.max(self.max.min(MIN_FULL_AT) / 8);
+            history.full_at = (2 * history.occupied)
+                .max(MIN_FULL_AT.max(self.initial))
+                .min(history.occupied + room / 2);
+        } else {
+            history.young_collections += 1;
+            history.kept.engine += traced.engine;
+            history.kept.unmoved += born_old;
+        }
+        Outcome {
+            // Without a margin a heap that is all but full would collect for each buffer. It also
+            // leaves the VM room to report the failure.
+            room: room.saturating_sub(self.max / 64),
+            next: match plan.depth {
+                Depth::Young => Some(Depth::Full),
+                Depth::Full => Some(Depth::ClearingSoft),
+                Depth::ClearingSoft if waste > occupied.engine / 8 => Some(Depth::Compacting),
+                Depth::ClearingSoft | Depth::Compacting => None,
+            },
+        }
+    }
+
+    /// Returns the room below the maximum.
+    fn open_nursery(&self, occupied: usize) -> usize {
+        let room = self.max.saturating_sub(occupied);
+        let wanted = (occupied.max(self.initial) / 4).clamp(MIN_NURSERY, MAX_NURSERY);
+        // The other half of the room is for the survivors' copies.
+        let nursery = wanted.min(room / 2).min(self.stress.unwrap_or(usize::MAX));
+        self.allocated.store(0, Relaxed);
+        self.nursery.store(nursery, Relaxed);
+        self.room.store(room, Relaxed);
+        room
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        let history = self.history.lock();
+        let used = (history.kept.total() + self.allocated.load(Relaxed)).min(self.max);
+        let committed = (history.occupied + self.nursery.load(Relaxed)).max(self.initial);
+        Usage {
+            used,
+            committed: committed.clamp(used, self.max),
+            max: self.max,
+            young_collections: history.young_collections,
+            full_collections: history.full_collections,
+            paused: history.paused,
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The space that MMTk does not manage. Its objects are old from the start and never move.
+//!
+//! - A program's first objects come here, so that a short one never starts MMTk. They die as any
+//!   others do, but the small ones' memory is not used again.
+//! - Permanent objects come here, and may be allocated before MMTk starts.
+//! - Huge objects come here, because MMTk neither joins their addresses nor gives their pages back.
+//!   An array that grows in steps would use up both.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use crate::addresses::UNMOVED;
+use crate::object::{MAX_SMALL_BYTES, Obj};
+use crate::old_bits;
+use crate::os::{self, GRANULE};
+
+pub(crate) struct UnmovedSpace {
+    /// The start and end of each free range. All hold zeros, and no two touch.
+    free: BTreeMap<usize, usize>,
+    /// What is left of the granule that small allocations are cut from.
+    shared: Range<usize>,
+    /// The objects that have granules of their own and may die, with their sizes.
+    large: Vec<(Obj, usize)>,
+    permanent: Vec<Obj>,
+    permanent_bytes: usize,
+    /// What is left of the allowance for a program's first objects.
+    early_bytes: usize,
+    occupied: usize,
+}
+
+impl UnmovedSpace {
+    pub(crate) fn new(early_bytes: usize) -> Self {
+        UnmovedSpace {
+            free: BTreeMap::from([(UNMOVED.start, UNMOVED.end)]),
+            shared: 0..0,
+            large: Vec::new(),
+            permanent: Vec::new(),
+            permanent_bytes: 0,
+            early_bytes,
+            occupied: 0,
+        }
+    }
+
+    pub(crate) fn occupied(&self) -> usize {
+        self.occupied
+    }
+
+    pub(crate) fn permanent(&self) -> &[Obj] {
+        &self.permanent
+    }
+
+    /// Takes `bytes` from the allowance for first objects, if it has them.
+    pub(crate) fn allow_early(&mut self, bytes: usize) -> bool {
+        let left = self.early_bytes.checked_sub(bytes);
+        left.inspect(|&left| self.early_bytes = left).is_some()
+    }
+
+    /// Zeroed memory that is never freed.
+    pub(crate) fn take_for_good(&mut self, bytes: usize) -> Option<usize> {
+        if bytes > MAX_SMALL_BYTES {
+            return self.take_granules(bytes);
+        }
+        if self.shared.len() < bytes {
+            let start = self.take_granules(GRANULE)?;
+            self.shared = start..start + GRANULE;
+        }
+        self.shared.start += bytes;
+        Some(self.shared.start - bytes)
+    }
+
+    /// Fails if the permanent objects would take more than `limit` together.
+    pub(crate) fn allocate_permanent(
+        &mut self,
+        shape: u32,
+        size: usize,
+        limit: usize,
+    ) -> Option<Obj> {
+        if size > limit - self.permanent_bytes {
+            return None;
+        }
+        // SAFETY: the memory was just allocated.
+        let object = unsafe { Obj::initialize(self.take_for_good(size)?, shape) };
+        self.permanent_bytes += size;
+        self.permanent.push(object);
+        Some(object)
+    }
+
+    pub(crate) fn allocate_large(&mut self, shape: u32, size: usize) -> Option<Obj> {
+        // SAFETY: the memory was just allocated.
+        let object = unsafe { Obj::initialize(self.take_granules(size)?, shape) };
+        self.large.push((object, size));
+        Some(object)
+    }
+
+    /// Frees the large objects that were not marked.
+    ///
+    /// # Safety
+    /// The world is stopped, and a full collection has finished tracing.
+    pub(crate) unsafe fn sweep(&mut self) {
+        let is_dead = |(object, _): &mut (Obj, usize)| !old_bits::is_set(*object);
+        let dead: Vec<_> = self.large.extract_if(.., is_dead).collect();
+        for (object, size) in dead {
+            let range = object.start()..object.start() + size.next_multiple_of(GRANULE);
+            // SAFETY: the granules were the object's alone, and nothing refers to it.
+            unsafe { os::discard(range.clone()) };
+            self.put_granules(range);
+        }
+    }
+
+    fn take_granules(&mut self, bytes: usize) -> Option<usize> {
+        let bytes = bytes.checked_next_multiple_of(GRANULE)?;
+        let (&start, &end) = self
+            .free
+            .iter()
+            .find(|&(start, end)| end - start >= bytes)?;
+        self.free.remove(&start);
+        if start + bytes < end {
+            self.free.insert(start + bytes, end);
+        }
+        self.occupied += bytes;
+        Some(start)
+    }
+
+    fn put_granules(&mut self, range: Range<usize>) {
+        self.occupied -= range.len();
+        let end = self.free.remove(&range.end).unwrap_or(range.end);
+        let start = match self.free.range(..range.start).next_back() {
+            Some((&before, &before_end)) if before_end == range.start => before,
+            _ => range.start,
+        };
+        self.free.insert(start, end);
+    }
+}
