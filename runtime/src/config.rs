@@ -1,7 +1,8 @@
 //! The settings of a runtime.
 
 use std::num::NonZero;
-use std::{io, thread};
+use std::sync::Arc;
+use std::{fmt, io, panic, thread};
 
 use pirn_continuation::{Stack, StackError};
 
@@ -24,12 +25,29 @@ pub(crate) struct Config {
     pub(crate) run_stacks: usize,
 }
 
+type Wrap = dyn Fn(usize, &mut dyn FnMut()) + Send + Sync;
+
+/// See [`RuntimeBuilder::around_carrier`].
+#[derive(Clone)]
+pub(crate) struct CarrierWrapper(pub(crate) Arc<Wrap>);
+
+// Its panic ends the process.
+impl panic::UnwindSafe for CarrierWrapper {}
+impl panic::RefUnwindSafe for CarrierWrapper {}
+
+impl fmt::Debug for CarrierWrapper {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("..")
+    }
+}
+
 /// Sets a [`Runtime`] up. [`Runtime::builder`] makes one.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RuntimeBuilder {
     carriers: Option<usize>,
     config: Config,
+    wrapper: CarrierWrapper,
 }
 
 impl RuntimeBuilder {
@@ -45,6 +63,7 @@ impl RuntimeBuilder {
         Self {
             carriers: None,
             config,
+            wrapper: CarrierWrapper(Arc::new(|_, serve| serve())),
         }
     }
 
@@ -58,7 +77,8 @@ impl RuntimeBuilder {
     /// The most spare carriers. The default is 256, and with the carriers they are at most 4,096.
     ///
     /// A spare stands in for a carrier whose thread has blocked outside pirn for 10 ms, or computed
-    /// for 100 ms without a [`poll`](crate::poll), while threads that could move are waiting.
+    /// for 100 ms without a [`poll`](crate::poll), while threads that could move are waiting. It does
+    /// so at once for a thread that waits while it is [pinned](crate::vm::pin).
     pub fn spare_carriers(mut self, most: usize) -> Self {
         self.config.spare_carriers = most;
         self
@@ -111,6 +131,22 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Makes each carrier's OS thread, spares too, call `wrapper` with its index and `serve`, which
+    /// runs threads until the runtime stops. A VM makes the carrier one of its own threads there.
+    ///
+    /// Throughout, [`current`](crate::current) is the carrier's own thread, and blocking calls block
+    /// it. Neither [`build`](Self::build) nor the other carriers wait for a wrapper, and no spare
+    /// stands in for one. `serve` never returns on a carrier that a shutdown leaves behind.
+    ///
+    /// The process aborts if `wrapper` panics, or does not call `serve` exactly once.
+    pub fn around_carrier(
+        mut self,
+        wrapper: impl Fn(usize, &mut dyn FnMut()) + Send + Sync + 'static,
+    ) -> Self {
+        self.wrapper = CarrierWrapper(Arc::new(wrapper));
+        self
+    }
+
     /// Starts the carriers.
     ///
     /// # Errors
@@ -128,12 +164,13 @@ impl RuntimeBuilder {
         check_count("run_stacks", self.config.run_stacks, MAX_RUN_STACKS)?;
         check_stack_size(self.config.stack_size)?;
         let stack_size = Stack::rounded_size(self.config.stack_size);
-        Runtime::start(Config {
+        let config = Config {
             carriers,
             spare_carriers: self.config.spare_carriers.min(MAX_CARRIERS - carriers),
             stack_size,
             ..self.config
-        })
+        };
+        Runtime::start(config, self.wrapper)
     }
 }
 

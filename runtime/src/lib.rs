@@ -15,7 +15,8 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 //!
-//! The [`inspect`] module lists, suspends and walks threads while they run.
+//! The [`inspect`] module lists, suspends and walks threads while they run, and [`vm`] has what a
+//! virtual machine needs besides.
 //!
 //! # What threads share with their carrier
 //!

@@ -6,7 +6,7 @@ use std::{fmt, io, mem, panic, ptr};
 
 use pirn_continuation::StackError;
 
-use crate::config::{Config, RuntimeBuilder};
+use crate::config::{CarrierWrapper, Config, RuntimeBuilder};
 use crate::facade::{MODEL, OsThread, OsThreadBuilder};
 use crate::inspect::{Dump, Inspector, dump};
 use crate::scheduler::{Carrier, Shared, Watchdog};
@@ -32,8 +32,8 @@ impl Runtime {
         RuntimeBuilder::new()
     }
 
-    pub(crate) fn start(config: Config) -> io::Result<Self> {
-        let shared = Shared::new(config);
+    pub(crate) fn start(config: Config, wrapper: CarrierWrapper) -> io::Result<Self> {
+        let shared = Shared::new(config, wrapper);
         let mut runtime = Self {
             handle: Handle {
                 shared: Arc::clone(&shared),

@@ -6,6 +6,7 @@ mod overflow;
 mod pool;
 
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::{fmt, io};
 
 pub(crate) use arena::usable_range;
@@ -73,6 +74,11 @@ impl Stack {
     pub fn rounded_size(size: usize) -> usize {
         size.clamp(Self::MIN_SIZE, Self::MAX_SIZE)
             .next_power_of_two()
+    }
+
+    /// From its guard to its base, the stack that `address` lies in, if it lies in one.
+    pub fn usable_range_around(address: usize) -> Option<Range<usize>> {
+        usable_range(address)
     }
 
     /// The number of bytes that the stack is sure to hold.

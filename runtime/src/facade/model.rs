@@ -75,6 +75,24 @@ impl<T> Mutex<T> {
     }
 }
 
+#[derive(Default)]
+pub(crate) struct Condvar(loom::sync::Condvar);
+
+impl Condvar {
+    pub(crate) fn wait<'a, T>(
+        &self,
+        guard: loom::sync::MutexGuard<'a, T>,
+    ) -> loom::sync::MutexGuard<'a, T> {
+        self.0
+            .wait(guard)
+            .expect("a model stops at its first panic")
+    }
+
+    pub(crate) fn notify_all(&self) {
+        self.0.notify_all();
+    }
+}
+
 /// Loom's objects cannot be made in a constant, so this is made when it is first used. A model must
 /// do that before it shares the object.
 pub(crate) struct ConstAtomicUsize(usize, OnceLock<atomic::AtomicUsize>);

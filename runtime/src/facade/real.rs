@@ -9,6 +9,7 @@ pub(crate) use boxcar::Vec as AppendOnly;
 pub(crate) use crossbeam_deque::{Injector, Steal, Stealer, Worker};
 pub(crate) use crossbeam_utils::Backoff;
 pub(crate) use parking_lot::Mutex;
+use parking_lot::MutexGuard;
 
 use super::Instant;
 pub(crate) use super::asymmetric::{enable_asymmetric_fences, heavy_fence, light_fence};
@@ -48,6 +49,21 @@ impl<T> UnsafeCell<T> {
     #[inline(always)]
     pub(crate) fn with_mut<R>(&self, write: impl FnOnce(*mut T) -> R) -> R {
         write(self.0.get())
+    }
+}
+
+/// A condition variable with loom's interface. It blocks the OS thread.
+#[derive(Default)]
+pub(crate) struct Condvar(parking_lot::Condvar);
+
+impl Condvar {
+    pub(crate) fn wait<'a, T>(&self, mut guard: MutexGuard<'a, T>) -> MutexGuard<'a, T> {
+        self.0.wait(&mut guard);
+        guard
+    }
+
+    pub(crate) fn notify_all(&self) {
+        self.0.notify_all();
     }
 }
 

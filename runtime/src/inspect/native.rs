@@ -18,6 +18,7 @@ use pirn_continuation::{Frame, StackImage, WalkEnd};
 use super::symbol::HOW_TO_GET_LINES;
 use super::{FrameSource, StackView, Symbol, Visibility};
 use crate::Thread;
+use crate::scheduler::is_errand_main;
 use crate::thread::is_thread_main;
 
 /// Enough for most stacks to be walked with one allocation.
@@ -70,6 +71,12 @@ impl FrameSource for NativeFrames {
             WalkEnd::Entry => frames
                 .iter()
                 .rposition(|frame| is_thread_main(frame.address))
+                .or_else(|| {
+                    // The frames below foreign code may be copied out at any moment.
+                    let main = |frame: &Frame| is_errand_main(frame.function);
+                    let main = frames.iter().rposition(main);
+                    main.inspect(|_| view.mark_truncated())
+                })
                 .map_or(0, |main| main + 1),
             WalkEnd::Root => frames.len(),
             WalkEnd::Lost => {

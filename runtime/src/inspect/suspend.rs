@@ -154,7 +154,8 @@ impl Inspector {
     fn alert(&self, thread: &Thread) {
         if let Some(index) = self.carrier_index(thread, ThreadKind::Carrier) {
             self.shared.posts[index].signal(Signal::Check);
-        } else if let Some(extras) = thread.record().extras() {
+        }
+        if let Some(extras) = thread.record().extras() {
             extras.parker.unpark();
         }
     }

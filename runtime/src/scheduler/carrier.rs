@@ -7,6 +7,8 @@ use std::sync::Arc;
 use std::{io, iter, ptr};
 
 use super::chores::Chores;
+use super::foreign::ForeignStack;
+use super::pins::{Pins, Stall};
 use super::placement::Placement;
 use super::queue::RunQueue;
 use super::search::Sighting;
@@ -31,6 +33,8 @@ pub(crate) struct Carrier {
     pub(super) migrate: bool,
     /// The mounted thread's, while its own code runs and it is not pinned. Otherwise null.
     pub(super) suspender: Cell<*const Suspender>,
+    pub(super) pins: Pins,
+    pub(super) foreign: ForeignStack,
     pub(super) mounts_until_chores: Cell<u32>,
     /// The count of mounts by which the threads of the last mail will have run.
     mail_due: Cell<u64>,
@@ -62,6 +66,8 @@ impl Carrier {
             index,
             migrate: shared.config.migrate,
             suspender: Cell::new(ptr::null()),
+            pins: Pins::default(),
+            foreign: ForeignStack::default(),
             mounts_until_chores: Cell::new(0),
             queue,
             mail_due: Cell::new(0),
@@ -81,11 +87,27 @@ impl Carrier {
         let prepared = carrier.prepare();
         let may_run = prepared.is_ok();
         report(prepared);
-        if may_run {
-            carrier.run();
+        if !may_run {
+            return carrier.retire();
         }
-        carrier.post().sampler.close();
+        let mut starting = Some(Stall::excused());
+        (carrier.shared.wrapper.0)(index, &mut || {
+            drop(starting.take().expect("a carrier can serve only once"));
+            carrier.run();
+            carrier.retire();
+        });
+        assert!(starting.is_none(), "a carrier's wrapper must call serve");
+    }
+
+    /// From here on the OS thread is like any other.
+    fn retire(&self) {
+        self.post().sampler.close();
         CURRENT.with(|current| current.set(ptr::null()));
+    }
+
+    /// The carrier as a thread.
+    pub(crate) fn thread(&self) -> &Thread {
+        &self.entry.thread
     }
 
     /// As [`with_current`](Self::with_current), for a function that is never inlined itself, and
@@ -126,7 +148,7 @@ impl Carrier {
     }
 
     #[inline(always)]
-    fn mounted(&self) -> Option<&'static Record> {
+    pub(super) fn mounted(&self) -> Option<&'static Record> {
         // SAFETY: rule 6 of the record.
         unsafe { self.post().activity.mounted.load(Relaxed).as_ref() }
     }
@@ -159,12 +181,11 @@ impl Carrier {
     /// The mounted thread and its suspender, unless it is pinned.
     #[inline(always)]
     pub(crate) fn unmountable(&self) -> Option<(&'static Record, *const Suspender)> {
-        let suspender = self.suspender.get();
+        let mut suspender = self.suspender.get();
         if suspender.is_null() {
-            None
-        } else {
-            Some((self.mounted()?, suspender))
+            suspender = Some(self.release_tethers()).filter(|freed| !freed.is_null())?;
         }
+        Some((self.mounted()?, suspender))
     }
 
     /// New mail would queue behind the last, so it is left until then, to gather into a batch.
@@ -251,33 +272,6 @@ impl Carrier {
                 self.post().take_signals();
                 self.post().sleep_until(Instant::NEVER);
             }
-        }
-    }
-}
-
-/// Keeps the calling virtual thread, if there is one, on its carrier for as long as this lives.
-/// Its waits then block the carrier.
-pub(crate) struct Pin(*const Suspender);
-
-impl Pin {
-    #[inline]
-    pub(crate) fn new() -> Self {
-        Self(Self::replace_suspender(ptr::null()))
-    }
-
-    #[inline]
-    fn replace_suspender(new: *const Suspender) -> *const Suspender {
-        Carrier::with_current(|carrier| {
-            carrier.map_or(ptr::null(), |carrier| carrier.suspender.replace(new))
-        })
-    }
-}
-
-impl Drop for Pin {
-    #[inline]
-    fn drop(&mut self) {
-        if !self.0.is_null() {
-            Self::replace_suspender(self.0);
         }
     }
 }

@@ -14,6 +14,8 @@
 //! | `timers`    | deadlines |
 //! | `watchdog`  | time slices, and spares for carriers that are stuck |
 //! | `stacks`, `run_stack` | finding a thread a stack |
+//! | `pins`      | keeping a thread on its carrier |
+//! | `foreign`   | running foreign code off a run stack |
 //!
 //! A ready thread is *bound* if only one carrier may run it, and *movable* otherwise. Every thread
 //! is movable until it first runs. Afterwards it is bound, unless `migrate` is on, and then only
@@ -21,9 +23,11 @@
 
 mod carrier;
 mod chores;
+mod foreign;
 mod idle;
 mod loot;
 mod mount;
+mod pins;
 mod placement;
 mod post;
 mod queue;
@@ -40,15 +44,17 @@ use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::sync::{Arc, Weak};
 
-pub(crate) use carrier::{Carrier, Pin};
+pub(crate) use carrier::Carrier;
+pub(crate) use foreign::{Errand, Route, is_errand_main};
 use idle::{Backlog, Idle};
+pub(crate) use pins::{Pin, Stall, Tether};
 pub(crate) use post::{Post, Signal};
 use roster::Roster;
 pub(crate) use timers::Timer;
 use watchdog::Bell;
 pub(crate) use watchdog::Watchdog;
 
-use crate::config::Config;
+use crate::config::{CarrierWrapper, Config};
 use crate::facade::atomic::AtomicBool;
 use crate::facade::atomic::Ordering::{Acquire, Relaxed};
 use crate::facade::{Injector, Mutex, OsThread, hint};
@@ -104,6 +110,7 @@ pub(crate) struct Shared {
     pub(crate) suspensions: Suspensions,
     pub(crate) cancelled: AtomicBool,
     this: Weak<Self>,
+    wrapper: CarrierWrapper,
     /// Movable threads that were made ready from outside the runtime.
     injector: Injector<Runnable>,
     idle: Idle,
@@ -120,7 +127,7 @@ struct Admission {
 }
 
 impl Shared {
-    pub(crate) fn new(config: Config) -> Arc<Self> {
+    pub(crate) fn new(config: Config, wrapper: CarrierWrapper) -> Arc<Self> {
         Arc::new_cyclic(|this| Self {
             posts: Roster::with_capacity(config.carriers + config.spare_carriers),
             bell: Bell::default(),
@@ -128,6 +135,7 @@ impl Shared {
             suspensions: Suspensions::default(),
             cancelled: AtomicBool::new(false),
             this: this.clone(),
+            wrapper,
             injector: Injector::new(),
             idle: Idle::default(),
             admission: Mutex::default(),

@@ -68,7 +68,12 @@ impl Carrier {
             self.mount_with_care(record, word, events)?
         };
         let stop = if entered {
-            self.switch_into(record)
+            loop {
+                match self.switch_into(record) {
+                    Stop::Suspended(Some(Wait::ERRAND)) => self.serve_errand(record),
+                    stop => break stop,
+                }
+            }
         } else {
             Stop::Suspended(None)
         };
@@ -148,6 +153,7 @@ impl Carrier {
                 match step {
                     Step::Suspended(wait) => Stop::Suspended(wait),
                     Step::Returned(()) => {
+                        self.forget_pins();
                         self.take_stack_back(record, frames);
                         Stop::Ended
                     }

@@ -80,6 +80,11 @@ pub(crate) struct Activity {
     /// The thread that it has mounted, or null.
     pub(crate) mounted: AtomicPtr<Record>,
     pub(crate) idle: hint::AtomicBool,
+    /// See `Stall`.
+    pub(super) excused: hint::AtomicBool,
+    pub(super) waits_pinned: hint::AtomicBool,
+    /// See `vm::expect_blocking`.
+    pub(crate) expects_blocking: hint::AtomicBool,
     /// While this stands still and the carrier is not idle, it is held up.
     pub(crate) mounts: hint::AtomicU64,
     pub(crate) spawned: hint::AtomicU64,

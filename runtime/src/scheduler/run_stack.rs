@@ -8,6 +8,9 @@
 //! If the occupant is running or being inspected, the other thread joins the run stack's waiters,
 //! and its carrier goes on. Whoever lets go of the occupant's frames then queues the waiters, ahead
 //! of the occupant if it can, so an occupant that keeps yielding cannot starve them.
+//!
+//! An occupant that runs foreign code elsewhere *lends* the stack. Its word says that it is running,
+//! so its frames then belong to whoever has the run stack's lock.
 
 use std::{mem, ptr};
 
@@ -28,6 +31,7 @@ struct Tenancy {
     stack: Option<Stack>,
     /// It has not finished, because it vacates first.
     occupant: Option<&'static Record>,
+    lent: bool,
     waiters: Vec<Runnable>,
 }
 
@@ -45,6 +49,9 @@ impl RunStack {
         record: &'static Record,
     ) -> Result<Stack, Refusal> {
         let (shared, mut tenancy) = (carrier.shared(), self.0.lock());
+        if tenancy.lent {
+            tenancy.evict_lender(carrier);
+        }
         let Tenancy {
             stack, occupant, ..
         } = &mut *tenancy;
@@ -63,11 +70,7 @@ impl RunStack {
             // SAFETY: rule 2 of the record. By the contract of `compact_stacks`, nobody points into
             // the frames, and they are restored before the thread runs.
             unsafe {
-                evicted.frames.with_mut(|frames| {
-                    let frames = &mut *frames;
-                    frames.saved = frames.fiber.as_ref().map(|fiber| fiber.save_frames());
-                    carrier.count_saved(frames.saved.as_ref(), 1);
-                });
+                save_frames(evicted, carrier);
                 shared.give_back(evicted, false);
             }
         }
@@ -79,7 +82,7 @@ impl RunStack {
         let mut tenancy = self.0.lock();
         if tenancy
             .occupant
-            .is_some_and(|occupant| occupant.state.want())
+            .is_some_and(|occupant| !tenancy.lent && occupant.state.want())
         {
             tenancy.waiters.push(thread);
             return None;
@@ -96,6 +99,49 @@ impl RunStack {
         drop(tenancy);
         wake(waiters);
     }
+}
+
+/// Lending, by an occupant that is running on another stack.
+impl RunStack {
+    pub(super) fn lend(&self) {
+        let mut tenancy = self.0.lock();
+        tenancy.lent = true;
+        if !tenancy.waiters.is_empty() {
+            let waiters = mem::take(&mut tenancy.waiters);
+            drop(tenancy);
+            wake(waiters);
+        }
+    }
+
+    /// Ends `record`'s loan. Returns whether it is still the occupant.
+    pub(super) fn reclaim(&self, record: &Record) -> bool {
+        let mut tenancy = self.0.lock();
+        let in_place = tenancy.occupant.is_some_and(|it| ptr::eq(it, record));
+        tenancy.lent &= !in_place;
+        in_place
+    }
+}
+
+impl Tenancy {
+    #[cold]
+    fn evict_lender(&mut self, carrier: &Carrier) {
+        self.lent = false;
+        // SAFETY: the frames are lent, and we have the lock. The lender restores them as after a wait.
+        unsafe { save_frames(self.occupant.take().expect("it lent"), carrier) };
+    }
+}
+
+/// # Safety
+///
+/// The caller owns the occupant's frames, and nobody points into them.
+#[inline]
+unsafe fn save_frames(occupant: &Record, carrier: &Carrier) {
+    // SAFETY: the caller's promise.
+    occupant.frames.with_mut(|frames| unsafe {
+        let frames = &mut *frames;
+        frames.saved = frames.fiber.as_ref().map(|fiber| fiber.save_frames());
+        carrier.count_saved(frames.saved.as_ref(), 1);
+    });
 }
 
 /// The index by which a record names one of a carrier's run stacks.

@@ -7,6 +7,10 @@
 //! | 100 ms | does so if it is computing, for up to as many spares as there are carriers |
 //! | 250 ms | warns, and names the thread |
 //!
+//! A carrier may say why it stands still. One whose thread waits pinned gets a spare at once, and
+//! one that expects to block gets it when it is first seen asleep. One that is starting, or waiting
+//! for a safepoint, gets none.
+//!
 //! It sleeps while the runtime is idle.
 
 use std::sync::Arc;
@@ -50,6 +54,11 @@ impl Bell {
 
     pub(crate) fn stop(&self) {
         self.stopped.store(true, Relaxed);
+        self.summon();
+    }
+
+    /// Makes the watchdog look before its next tick.
+    pub(super) fn summon(&self) {
         if !crate::facade::MODEL {
             self.parker.unpark();
         }
@@ -66,11 +75,14 @@ struct Watch {
     asleep_for: Duration,
     looked: Instant,
     warned: bool,
+    /// As of the last tick.
+    condition: Condition,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Condition {
     Idle,
+    #[default]
     Working,
     HeldUp,
     Spinning,
@@ -91,14 +103,18 @@ impl Watchdog {
             spares: Vec::new(),
         };
         enable_asymmetric_fences();
-        let mut last_work = Instant::default();
+        let (mut last_work, mut next_tick) = (Instant::default(), Instant::default());
         while !this.shared.bell.stopped.load(Relaxed) {
             let now = Instant::now();
-            if this.tick(now) {
-                last_work = now;
+            if now >= next_tick {
+                next_tick = now + TICK;
+                if this.tick(now) {
+                    last_work = now;
+                }
             }
+            this.adjust_spares();
             if now.since(last_work) < LINGER {
-                this.shared.bell.parker.park_until(now + TICK);
+                this.shared.bell.parker.park_until(next_tick);
             } else {
                 this.rest();
                 last_work = Instant::now();
@@ -142,9 +158,22 @@ impl Watchdog {
             },
         );
         let watched = shared.posts.iter().zip(&mut self.watches).enumerate();
-        let conditions: Vec<_> = watched
-            .map(|(index, (post, watch))| watch.update(index, post, now))
-            .collect();
+        for (index, (post, watch)) in watched {
+            watch.condition = watch.update(index, post, now);
+        }
+        let is_busy = |watch: &Watch| watch.condition != Condition::Idle;
+        self.watches.iter().any(is_busy)
+    }
+
+    /// Calls in one spare, or stands one down.
+    fn adjust_spares(&mut self) {
+        let shared = &*self.shared;
+        let condition = |(index, post): (usize, &Post)| match self.watches.get(index) {
+            _ if post.activity.waits_pinned.load(Relaxed) => Condition::Blocked,
+            Some(watch) => watch.condition,
+            None => Condition::Working,
+        };
+        let conditions: Vec<_> = shared.posts.iter().enumerate().map(condition).collect();
         let count = |wanted: Condition| {
             conditions
                 .iter()
@@ -182,7 +211,6 @@ impl Watchdog {
                 None => self.spares.extend(start_spare(&self.shared)),
             }
         }
-        count(Condition::Idle) < conditions.len()
     }
 }
 
@@ -202,13 +230,13 @@ impl Watch {
         if !idle {
             post.signal(Signal::Check);
         }
-        if has_moved || idle {
+        if has_moved || idle || post.activity.excused.load(Relaxed) {
             *self = Self {
                 mounts,
                 since: now,
                 ..Self::default()
             };
-            return if has_moved {
+            return if has_moved || !idle {
                 Condition::Working
             } else {
                 Condition::Idle
@@ -225,21 +253,26 @@ impl Watch {
         };
         let thread = post.mounted(index).unwrap_or_else(|| carrier.clone());
         thread.record().state.end_slice();
-        if self.asleep_for < BLOCKED_AFTER || now.since(self.looked) >= RECHECK_BLOCKED {
+        let waits_pinned = post.activity.waits_pinned.load(Relaxed);
+        if waits_pinned {
+            self.asleep_for = Duration::ZERO;
+        } else if self.asleep_for < BLOCKED_AFTER || now.since(self.looked) >= RECHECK_BLOCKED {
             let asleep = post
                 .os_thread
                 .get()
                 .is_some_and(|&thread| os::is_blocked(thread));
-            self.asleep_for = if asleep {
-                self.asleep_for + TICK
-            } else {
-                Duration::ZERO
+            self.asleep_for = match asleep {
+                true if post.activity.expects_blocking.load(Relaxed) => BLOCKED_AFTER,
+                true => self.asleep_for + TICK,
+                false => Duration::ZERO,
             };
             self.looked = now;
         }
         let blocked = self.asleep_for >= BLOCKED_AFTER;
         if held >= WARN_AFTER && !std::mem::replace(&mut self.warned, true) {
-            let doing = if blocked {
+            let doing = if waits_pinned {
+                "waits while it is pinned"
+            } else if blocked {
                 "is blocked outside pirn; use pirn's own calls, or pirn::blocking"
             } else {
                 "does not yield; call pirn::poll"
@@ -248,7 +281,7 @@ impl Watch {
         }
         match () {
             () if blocked => Condition::Blocked,
-            () if held >= SPINNING_AFTER => Condition::Spinning,
+            () if held >= SPINNING_AFTER && !waits_pinned => Condition::Spinning,
             () => Condition::HeldUp,
         }
     }

@@ -9,7 +9,7 @@ mod locals;
 pub(crate) mod record;
 mod scope;
 pub(crate) mod slab;
-mod spans;
+pub(crate) mod spans;
 mod spawn;
 pub(crate) mod state;
 mod wait;

@@ -4,7 +4,8 @@
 //!
 //! 1. `identity` is written while the record is free, and from then on only read, by anyone who
 //!    holds a reference.
-//! 2. `frames` belongs to the owner of the stack, as the state word names it.
+//! 2. `frames` belongs to the owner of the stack, as the state word names it. While the thread
+//!    lends its run stack, they belong to the holder of that stack's lock.
 //! 3. `payload` holds the closure, which belongs to the carrier that first runs the thread. It then
 //!    holds the result, which belongs to the `JoinHandle` once the thread has finished or the word
 //!    shows a result, and to the thread if the word showed it to be detached.

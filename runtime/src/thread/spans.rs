@@ -25,7 +25,7 @@ pub(super) fn suspend_outside_spans(suspender: &Suspender, wait: Option<Wait>) {
 // Neither is inlined: they use thread-locals, and may run on different OS threads.
 
 #[inline(never)]
-fn exit_all() -> Vec<Id> {
+pub(crate) fn exit_all() -> Vec<Id> {
     get_default(|subscriber| {
         let exit_one = || {
             subscriber
@@ -39,7 +39,7 @@ fn exit_all() -> Vec<Id> {
 }
 
 #[inline(never)]
-fn enter_all(innermost_first: &[Id]) {
+pub(crate) fn enter_all(innermost_first: &[Id]) {
     get_default(|subscriber| {
         innermost_first
             .iter()

@@ -10,7 +10,7 @@ use super::record::{Record, Suspender};
 use super::state::{Wait, WaitReason};
 use super::{Cancelled, GaveUp, Limit, current_record, spans};
 use crate::facade::{Instant, yield_os_thread};
-use crate::scheduler::Carrier;
+use crate::scheduler::{Carrier, Stall};
 
 transition! {
     /// Lets the other threads that are ready on this carrier run first.
@@ -122,6 +122,7 @@ pub(crate) fn stop_while_suspended() {
     let parker = &caller.extras_or_default().parker;
     // Unlike a load, this is ordered against the resume, which then sees the parker.
     while caller.state.load_latest().is_suspended() {
+        let _stall = Stall::pinned();
         parker.park_until(Instant::NEVER);
     }
 }
@@ -224,6 +225,7 @@ fn block_os_thread(wait: Wait, deadline: Instant) -> Ended {
     let caller = current_record();
     let (state, parker) = (&caller.state, &caller.extras_or_default().parker);
     if state.block(wait) {
+        let _stall = Stall::pinned();
         while state.load().wait().is_some() {
             if Instant::now() >= deadline {
                 state.unblock();

@@ -38,6 +38,7 @@
 
 mod borrowing;
 mod mounting;
+mod polling;
 mod reason;
 mod references;
 mod waking;
@@ -88,11 +89,13 @@ const ARMED: u64 = 1 << 24;
 const RANG: u64 = 1 << 25;
 /// It has had its carrier for a whole time slice.
 const SLICE_OVER: u64 = 1 << 26;
+/// A safepoint or a handshake wants its guest to poll.
+const ALERTED: u64 = 1 << 27;
 /// The carrier that mounted it last.
-const CARRIER_SHIFT: u32 = 27;
+const CARRIER_SHIFT: u32 = 28;
 const CARRIER: u64 = (MAX_CARRIERS as u64 - 1) << CARRIER_SHIFT;
 /// The rest counts references. An unfinished thread holds one itself.
-const REFERENCE: u64 = 1 << 39;
+const REFERENCE: u64 = 1 << 40;
 
 pub(crate) const MAX_CARRIERS: usize = 1 << 12;
 

@@ -63,6 +63,9 @@ wait_reasons! {
 pub(crate) struct Wait(pub(super) u8);
 
 impl Wait {
+    /// No wait, and never in a word: the thread has foreign code for its carrier to run.
+    pub(crate) const ERRAND: Self = Self(1);
+
     #[inline(always)]
     pub(crate) const fn new(reason: WaitReason, timed: bool) -> Self {
         Self((reason as u8 + 1) << 1 | timed as u8)
