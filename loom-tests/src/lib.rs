@@ -13,6 +13,7 @@ mod cancellation;
 mod channels;
 mod inspection;
 mod locks;
+mod monitors;
 mod run_stacks;
 mod scheduling;
 mod selects;
