@@ -1,0 +1,92 @@
+//! What an instruction needs when all is not well.
+
+use super::machine::Machine;
+use super::{link, unwind};
+use crate::code::Op;
+use crate::prelude::*;
+
+/// Why the interpreter has stopped. Unless a variant says otherwise, the instruction has not run.
+#[derive(Clone, Copy)]
+pub(super) enum Trap {
+    /// The frame that Rust called has returned.
+    Exit,
+    /// The last instruction has run, and the runtime wants the thread.
+    Poll,
+    Link,
+    /// The method has no code yet, or the stack has no room for it.
+    NoRoom(&'static Method),
+    /// The receiver's class has not been asked for the method yet.
+    Select(&'static Method),
+    New(&'static Class),
+    NewArray(&'static Class),
+    NewNestedArrays(&'static Class),
+    Thrown,
+    Null,
+    DivisionByZero,
+    OutOfBounds,
+    ArrayStore,
+    ClassCast(&'static Class),
+}
+
+/// Returns what to execute next, in the youngest frame, unless an exception has left every frame.
+#[cold]
+#[inline(never)]
+pub(super) fn handle(thread: &JavaThread, trap: Trap) -> Result<(Op, u64)> {
+    match trap {
+        // On its own, so that a thread whose time slice ends leaves a small native frame.
+        Trap::Poll => thread.poll(),
+        Trap::Link => match thread.scope(|| link::link(thread)) {
+            Ok(linked) => return Ok(linked),
+            Err(Thrown) => unwind::unwind(thread)?,
+        },
+        _ => thread.scope(|| remedy(thread, trap)).or_else(|Thrown| unwind::unwind(thread))?,
+    }
+    Ok(machine(thread).instruction().fetch())
+}
+
+pub(super) fn machine(thread: &JavaThread) -> Machine<'_> {
+    // SAFETY: an instruction has trapped, so there is a frame.
+    unsafe { Machine::new(thread) }
+}
+
+#[inline(never)]
+fn remedy(thread: &JavaThread, trap: Trap) -> Result {
+    let before = machine(thread);
+    let object = || before.b::<Option<Obj>>().expect("the instruction has tested for null");
+    let finish = |made: Ref| {
+        let mut after = machine(thread);
+        _ = after.finish(made.obj());
+        after.save();
+    };
+    match trap {
+        Trap::Exit | Trap::Poll | Trap::Link => unreachable!("the callers see to these"),
+        Trap::NoRoom(method) => {
+            let first = u32::from(before.instruction().a);
+            let bytes = method.code(thread)?.frame_bytes();
+            let caller = thread.stack.activations().next().expect("a method is running");
+            if thread.stack.reserve(caller.base + first, bytes) { Ok(()) } else { Err(thread.throw_stack_overflow()) }
+        }
+        Trap::Select(method) => object().class().select(thread, method).map(drop),
+        Trap::New(class) => thread.new_blank(class).map(finish),
+        Trap::NewArray(class) => thread.new_array(class, thread.check_length(before.b())?).map(finish),
+        Trap::NewNestedArrays(class) => {
+            let slots = (before.instruction().a..).take(before.instruction().c.into());
+            let lengths: Vec<i32> = slots.map(|slot| before.get(slot)).collect();
+            thread.new_nested_arrays(class, &lengths).map(finish)
+        }
+        Trap::Thrown if thread.pending_exception().is_some() => Err(Thrown),
+        // A native method's only binding is a leaf, which has declined a null.
+        Trap::Thrown | Trap::Null => Err(thread.throw_plain(Exception::NullPointer)),
+        Trap::DivisionByZero => Err(thread.throw(Exception::Arithmetic, "/ by zero")),
+        Trap::OutOfBounds => {
+            let message = format!("Index {} out of bounds for length {}", before.c::<i32>(), object().length());
+            Err(thread.throw(Exception::ArrayIndexOutOfBounds, message))
+        }
+        Trap::ArrayStore => Err(thread.throw(Exception::ArrayStore, before.a::<Obj>().class())),
+        Trap::ClassCast(wanted) => {
+            let class = object().class();
+            let message = format_args!("class {class} cannot be cast to class {wanted} ({})", class.whereabouts_with(wanted));
+            Err(thread.throw(Exception::ClassCast, message))
+        }
+    }
+}

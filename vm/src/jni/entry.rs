@@ -1,0 +1,236 @@
+//! Makes plain Rust functions callable from C.
+//!
+//! A function takes the thread in place of the `JNIEnv`, and its other types say how C's values are
+//! converted. A null where the type has no room for one is a `NullPointerException`.
+
+use std::ffi::{CStr, c_char};
+use std::{mem, ptr};
+
+use jni_sys::{JNI_ERR, JNI_OK, JNIEnv, jboolean, jfieldID, jint, jmethodID, jobject, jobjectRefType};
+
+use super::env::Env;
+use super::variadic::{TakesList, VaList};
+use crate::prelude::*;
+
+/// A C string in modified UTF-8. It lasts only as long as the call.
+pub(super) type Text = Name<'static>;
+
+/// Success, for a function that answers `JNI_OK` or `JNI_ERR`.
+pub(super) struct Done;
+
+/// Runs `action` inside the world, in a scope of handles. Every call from C comes through here.
+///
+/// # Safety
+///
+/// `env` is the calling thread's, and that thread is outside the world.
+#[inline(always)]
+pub(super) unsafe fn serve<T: Answer>(env: *mut JNIEnv, action: impl FnOnce(&JavaThread) -> T) -> T::C {
+    // SAFETY: the caller's promise.
+    let env = unsafe { &*env.cast::<Env>() };
+    let thread = env.thread();
+    thread.enter();
+    let handles = thread.locals.len();
+    let answer = action(thread);
+    // `PopLocalFrame` leaves fewer than it found. A slot that has ended is intact until it is reused.
+    thread.locals.truncate(handles.min(thread.locals.len()));
+    let answer = answer.into_c(env);
+    thread.leave();
+    answer
+}
+
+/// The object that a reference of any kind has now.
+///
+/// # Safety
+///
+/// `reference` is null or has not been deleted, and the caller is inside the world.
+#[inline(always)]
+pub(super) unsafe fn resolve(reference: jobject) -> Option<Obj> {
+    // SAFETY: the caller's promise.
+    unsafe { Ref::from_slot(reference.cast()) }.map(Ref::obj)
+}
+
+pub(super) trait Parameter: Sized {
+    type C: Copy;
+
+    /// `None` for a null that `Self` cannot hold.
+    ///
+    /// # Safety
+    ///
+    /// `value` is what JNI's contract asks for.
+    unsafe fn from_c(thread: &JavaThread, value: Self::C) -> Option<Self>;
+
+    /// Reads a named parameter of a variadic function.
+    ///
+    /// # Safety
+    ///
+    /// It is next in `list`, and is no float.
+    #[inline(always)]
+    unsafe fn from_list(list: *mut VaList) -> Self::C {
+        // SAFETY: the caller's promise, and both targets are little-endian.
+        unsafe { mem::transmute_copy(&(*list).next_word()) }
+    }
+}
+
+pub(super) trait Answer {
+    type C;
+
+    /// What C gets when an exception is thrown.
+    const FAILURE: Self::C;
+
+    fn into_c(self, env: &Env) -> Self::C;
+}
+
+macro_rules! parameters {
+    ($($(for<$generic:ident>)? [$type:ty] from $c:ty, |$thread:pat_param, $value:pat_param| $read:expr;)*) => {$(
+        impl$(<$generic>)? Parameter for $type {
+            type C = $c;
+
+            #[inline(always)]
+            #[allow(unused_unsafe, reason = "only some rows read through a pointer")]
+            unsafe fn from_c($thread: &JavaThread, $value: $c) -> Option<Self> {
+                // SAFETY: the caller's promise.
+                unsafe { $read }
+            }
+        }
+    )*};
+}
+
+parameters! {
+    // C may pass any byte for a `jboolean`, which a `bool` must not hold.
+    [u8] from u8, |_, value| Some(value);
+    for<T> [*const T] from *const T, |_, pointer| Some(pointer);
+    for<T> [*mut T] from *mut T, |_, pointer| Some(pointer);
+    [Obj] from jobject, |_, reference| resolve(reference);
+    [Option<Obj>] from jobject, |_, reference| Some(resolve(reference));
+    // A handle of its own, since a weak reference may be cleared during the call.
+    [Ref] from jobject, |thread, reference| resolve(reference).map(|object| thread.local(object));
+    [Option<Ref>] from jobject, |thread, reference| Some(Ref::from_c(thread, reference));
+    [&'static Class] from jobject, |_, reference| resolve(reference).map(Class::of_mirror);
+    [&'static Method] from jmethodID, |_, id| id.cast::<Method>().as_ref();
+    [&'static Field] from jfieldID, |_, id| id.cast::<Field>().as_ref();
+    [Text] from *const c_char, |_, text| (!text.is_null()).then(|| Name(CStr::from_ptr(text).to_bytes()));
+    [Option<Text>] from *const c_char, |thread, text| Some(Text::from_c(thread, text));
+}
+
+macro_rules! answers {
+    ($($(for<$generic:ident>)? [$type:ty] as $c:ty, or $failure:expr, |$env:pat_param, $value:pat_param| $write:expr;)*) => {$(
+        impl$(<$generic>)? Answer for $type {
+            type C = $c;
+
+            const FAILURE: $c = $failure;
+
+            #[inline(always)]
+            fn into_c(self, $env: &Env) -> Self::C {
+                let $value = self;
+                $write
+            }
+        }
+    )*};
+}
+
+answers! {
+    [()] as (), or (), |_, nothing| nothing;
+    [Done] as jint, or JNI_ERR, |_, Done| JNI_OK;
+    [bool] as jboolean, or false, |_, value| value;
+    [jobjectRefType] as jobjectRefType, or jobjectRefType::JNIInvalidRefType, |_, value| value;
+    for<T> [*const T] as *const T, or ptr::null(), |_, pointer| pointer;
+    for<T> [*mut T] as *mut T, or ptr::null_mut(), |_, pointer| pointer;
+    [Ref] as jobject, or ptr::null_mut(), |env, object| env.new_local(object.obj());
+    [Obj] as jobject, or ptr::null_mut(), |env, object| env.new_local(object);
+    [&'static Class] as jobject, or ptr::null_mut(), |env, class| class.mirror().into_c(env);
+    [&'static Method] as jmethodID, or ptr::null_mut(), |_, method| ptr::from_ref(method).cast_mut().cast();
+    [&'static Field] as jfieldID, or ptr::null_mut(), |_, field| ptr::from_ref(field).cast_mut().cast();
+}
+
+macro_rules! numbers {
+    ($($type:ty)*) => {
+        parameters! { $([$type] from $type, |_, value| Some(value);)* }
+        answers! { $([$type] as $type, or 0 as $type, |_, value| value;)* }
+    };
+}
+
+numbers!(i8 u16 i16 i32 i64 f32 f64);
+
+impl<T: Answer> Answer for Option<T> {
+    type C = T::C;
+
+    const FAILURE: T::C = T::FAILURE;
+
+    #[inline(always)]
+    fn into_c(self, env: &Env) -> T::C {
+        self.map_or(T::FAILURE, |answer| answer.into_c(env))
+    }
+}
+
+impl<T: Answer> Answer for Result<T> {
+    type C = T::C;
+
+    const FAILURE: T::C = T::FAILURE;
+
+    #[inline(always)]
+    fn into_c(self, env: &Env) -> T::C {
+        self.ok().into_c(env)
+    }
+}
+
+/// A function, or a closure that captures nothing, that C can call.
+pub(super) trait Entry<Parameters>: Copy {
+    type Pointer;
+
+    const POINTER: Self::Pointer;
+}
+
+/// The C function that stands for `_function`.
+pub(super) const fn entry<Function: Entry<Parameters>, Parameters>(_function: Function) -> Function::Pointer {
+    Function::POINTER
+}
+
+macro_rules! arity {
+    ($($parameter:ident $value:ident)*) => {
+        impl<Body, Returned: Answer, $($parameter: Parameter),*> Entry<($($parameter,)*)> for Body
+        where
+            Body: Copy + FnOnce(&JavaThread, $($parameter),*) -> Returned,
+        {
+            type Pointer = unsafe extern "system" fn(*mut JNIEnv, $($parameter::C),*) -> Returned::C;
+
+            const POINTER: Self::Pointer = {
+                unsafe extern "system" fn call<Body, Returned: Answer, $($parameter: Parameter),*>(
+                    env: *mut JNIEnv,
+                    $($value: $parameter::C),*
+                ) -> Returned::C
+                where
+                    Body: Copy + FnOnce(&JavaThread, $($parameter),*) -> Returned,
+                {
+                    const { assert!(size_of::<Body>() == 0) };
+                    // SAFETY: `Body` has one value, of no bytes. The rest is JNI's contract.
+                    unsafe {
+                        serve(env, |thread| -> Result<Returned> {
+                            let body: Body = mem::zeroed();
+                            Ok(body(thread, $(thread.non_null($parameter::from_c(thread, $value))?),*))
+                        })
+                    }
+                }
+                call::<Body, Returned, $($parameter),*>
+            };
+        }
+
+        impl<Body, Returned: Answer, $($parameter: Parameter),*> TakesList<($($parameter,)*)> for Body
+        where
+            Body: Copy + FnOnce(&JavaThread, $($parameter),*) -> Returned,
+        {
+            type Returned = Returned::C;
+
+            unsafe extern "C" fn call_with(list: *mut VaList) -> Returned::C {
+                let function = <Self as Entry<($($parameter,)*)>>::POINTER;
+                // SAFETY: the caller's promise.
+                unsafe { function(<*mut JNIEnv>::from_list(list), $($parameter::from_list(list)),*) }
+            }
+        }
+    };
+}
+
+arity!();
+arity!(A first);
+arity!(A first B second);
+arity!(A first B second C third);
+arity!(A first B second C third D fourth);

@@ -1,0 +1,157 @@
+//! The `JavaVM`: attaching and detaching threads that C code has started.
+
+use std::cell::Cell;
+use std::ffi::{CStr, c_void};
+use std::ptr;
+
+use jni_sys::{
+    JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1, JNI_VERSION_1_2, JNI_VERSION_1_4, JNI_VERSION_1_6,
+    JNI_VERSION_1_8, JNI_VERSION_9, JNI_VERSION_10, JNI_VERSION_19, JNI_VERSION_20, JNI_VERSION_21, JNI_VERSION_24,
+    JNIInvokeInterface__reserved as Functions, JavaVM, JavaVMAttachArgs, JavaVMInitArgs, jint, jsize,
+};
+
+use super::entry::{Done, serve};
+use super::env::Env;
+use super::functions::Constant;
+use crate::launch;
+use crate::prelude::*;
+use crate::thread::{self, Attachment};
+
+pub(super) const VERSION: jint = JNI_VERSION_24;
+const OLDER_VERSIONS: [jint; 10] = [
+    JNI_VERSION_1_1, JNI_VERSION_1_2, JNI_VERSION_1_4, JNI_VERSION_1_6, JNI_VERSION_1_8,
+    JNI_VERSION_9, JNI_VERSION_10, JNI_VERSION_19, JNI_VERSION_20, JNI_VERSION_21,
+];
+
+static NEW_THREAD_NAME: KnownMethod = KnownMethod::new("java/lang/Thread", "genThreadName", "()Ljava/lang/String;");
+static SET_NAME: KnownMethod = KnownMethod::new("java/lang/Thread", "setName", "(Ljava/lang/String;)V");
+static SHUT_DOWN: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
+
+static FUNCTIONS: Constant<Functions> = Constant(Functions {
+    reserved0: ptr::null_mut(),
+    reserved1: ptr::null_mut(),
+    reserved2: ptr::null_mut(),
+    DestroyJavaVM: destroy,
+    AttachCurrentThread: attach::<false>,
+    DetachCurrentThread: detach,
+    GetEnv: get_env,
+    AttachCurrentThreadAsDaemon: attach::<true>,
+});
+static VM: Constant<JavaVM> = Constant((&raw const FUNCTIONS.0).cast());
+
+thread_local! {
+    /// It has no destructor, since libraries detach from destructors of their own, which run later.
+    static ATTACHMENT: Cell<*mut Attachment> = const { Cell::new(ptr::null_mut()) };
+}
+
+pub(super) fn java_vm() -> *mut JavaVM {
+    (&raw const VM.0).cast_mut()
+}
+
+pub(super) fn supports(version: jint) -> bool {
+    version == VERSION || OLDER_VERSIONS.contains(&version)
+}
+
+/// JVMTI is refused, as any other version that is not JNI's.
+unsafe extern "system" fn get_env(_: *mut JavaVM, out: *mut *mut c_void, version: jint) -> jint {
+    let (env, status) = match Env::current() {
+        None => (ptr::null_mut(), JNI_EDETACHED),
+        Some(env) if supports(version) => (env.as_raw(), JNI_OK),
+        Some(_) => (ptr::null_mut(), JNI_EVERSION),
+    };
+    // SAFETY: JNI's contract.
+    unsafe { out.write(env.cast()) };
+    status
+}
+
+unsafe extern "system" fn attach<const IS_DAEMON: bool>(vm: *mut JavaVM, out: *mut *mut c_void, arguments: *mut c_void) -> jint {
+    // SAFETY: JNI's contract. The group is a global reference.
+    unsafe {
+        if Env::current().is_none() {
+            let arguments = arguments.cast::<JavaVMAttachArgs>().as_ref().filter(|given| supports(given.version));
+            let name = arguments.filter(|given| !given.name.is_null()).map(|given| Name(CStr::from_ptr(given.name).to_bytes()));
+            let group = arguments.and_then(|given| Ref::from_slot(given.group.cast()));
+            if become_java_thread(name, group, IS_DAEMON).is_none() {
+                out.write(ptr::null_mut());
+                return JNI_ERR;
+            }
+        }
+        get_env(vm, out, VERSION)
+    }
+}
+
+fn become_java_thread(name: Option<Name<'_>>, group: Option<Ref>, is_daemon: bool) -> Option<()> {
+    let attachment = Box::new(thread::attach(&name.map(Name::text).unwrap_or_default(), group, is_daemon)?);
+    let thread = attachment.thread();
+    if name.is_none() {
+        let name_it = || SET_NAME.call(thread, &[thread.object().map(|object| thread.local(object)).into(), NEW_THREAD_NAME.call(thread, &[])?]);
+        thread.scope(|| name_it().map(drop)).ok()?;
+    }
+    let env = Env::of(thread);
+    env.begin_frame(false);
+    Env::replace_current(env);
+    thread.leave();
+    ATTACHMENT.set(Box::into_raw(attachment));
+    Some(())
+}
+
+/// A thread that has Java frames cannot detach.
+unsafe extern "system" fn detach(_: *mut JavaVM) -> jint {
+    let Some(env) = Env::current() else {
+        return JNI_OK;
+    };
+    let thread = env.thread();
+    thread.enter();
+    if ATTACHMENT.get().is_null() || thread.stack.depth() > 0 {
+        thread.leave();
+        return JNI_ERR;
+    }
+    env.end_frames(0);
+    if thread.pending_exception().is_some() {
+        launch::report_uncaught(thread);
+    }
+    Env::replace_current(ptr::null());
+    // SAFETY: `become_java_thread` made it from a box.
+    drop(unsafe { Box::from_raw(ATTACHMENT.replace(ptr::null_mut())) });
+    JNI_OK
+}
+
+/// Waits as the launcher does, and runs the shutdown hooks. It is the launcher that then exits.
+unsafe extern "system" fn destroy(vm: *mut JavaVM) -> jint {
+    // SAFETY: the caller is C code, and so is outside the world.
+    unsafe {
+        if detach(vm) != JNI_OK || become_java_thread(Some("DestroyJavaVM".into()), None, true).is_none() {
+            return JNI_ERR;
+        }
+        let status = serve(Env::current().expect("it has just attached").as_raw(), |thread| {
+            thread::wait_for_non_daemons(thread);
+            SHUT_DOWN.call(thread, &[]).map(|_| Done)
+        });
+        status.min(detach(vm))
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "system" fn JNI_GetCreatedJavaVMs(vms: *mut *mut JavaVM, room: jsize, count: *mut jsize) -> jint {
+    // SAFETY: JNI's contract.
+    unsafe {
+        if room > 0 {
+            vms.write(java_vm());
+        }
+        if !count.is_null() {
+            count.write(1);
+        }
+    }
+    JNI_OK
+}
+
+/// A process has one VM, and here it has been made before any library is loaded.
+#[unsafe(no_mangle)]
+extern "system" fn JNI_CreateJavaVM(_: *mut *mut JavaVM, _: *mut *mut c_void, _: *mut c_void) -> jint {
+    JNI_EEXIST
+}
+
+#[unsafe(no_mangle)]
+extern "system" fn JNI_GetDefaultJavaVMInitArgs(arguments: &JavaVMInitArgs) -> jint {
+    if arguments.version != JNI_VERSION_1_1 && supports(arguments.version) { JNI_OK } else { JNI_ERR }
+}

@@ -1,0 +1,52 @@
+//! `pirn-java`: a JVM whose threads are pirn's. It boots an unmodified OpenJDK 25 class library.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `launch`, `boot` | from the command line to `main`, and on to the exit |
+//! | `class` | loading, linking, resolving and initialising classes |
+//! | `code` | bytecode, translated to register instructions |
+//! | `interpreter` | running those |
+//! | `object` | fields, arrays, strings and handles |
+//! | `thread` | Java threads: their frames, monitors, start and end |
+//! | `collector` | what the heap needs to know of all that |
+//! | `throw`, `trace` | exceptions and stack traces |
+//! | `natives` | the JDK's methods that the VM implements |
+//! | `invoke` | method handles and `invokedynamic` |
+//! | `jni` | native libraries |
+//!
+//! # Two rules for all of it
+//!
+//! 1. A thread touches objects and frames only while it is *inside* the world. It goes
+//!    [outside](thread::JavaThread::outside) around whatever may park or block, so a short OS-level
+//!    lock is never held across a call that may allocate.
+//! 2. An [`Obj`](object::Obj) is stale after any call that may allocate, run Java code or go outside.
+//!    A [`Ref`](object::Ref) follows its object, and lasts until its scope ends.
+
+mod boot;
+mod class;
+mod code;
+mod collector;
+mod interpreter;
+mod invoke;
+mod jni;
+mod launch;
+mod natives;
+mod object;
+mod os;
+mod thread;
+mod throw;
+mod trace;
+
+/// What nearly every module uses.
+mod prelude {
+    pub(crate) use pirn_classfile::{Flags, Kind, Name};
+
+    pub(crate) use crate::class::{Class, Field, KnownClass, KnownField, KnownMethod, Method};
+    pub(crate) use crate::object::{Global, Obj, Object, Ref, Reference, Value, string};
+    pub(crate) use crate::thread::JavaThread;
+    pub(crate) use crate::throw::{Exception, Result, Thrown};
+}
+
+fn main() {
+    launch::run()
+}

@@ -1,0 +1,42 @@
+//! Every method of the JDK whose meaning the VM changes.
+//!
+//! The JDK is told that there are no continuations, so it makes each virtual thread a
+//! `BoundVirtualThread`, which starts, parks and sleeps through the same natives as a platform
+//! thread. These rows see to what else it does for the virtual threads that it schedules itself.
+
+use super::{Bindings, leaf, native, sockets};
+use crate::prelude::*;
+use crate::trace;
+
+pub(super) const OVERRIDES: &[Bindings] = &[
+    ("jdk/internal/vm/ContinuationSupport", &[
+        leaf!("isSupported0", |_: &JavaThread| false),
+        native!("pinIfSupported", |_: &JavaThread| pirn::vm::pin()),
+        native!("unpinIfSupported", |_: &JavaThread| pirn::vm::unpin()),
+    ]),
+    ("jdk/internal/misc/Blocker", &[
+        native!("begin", |thread: &JavaThread| {
+            pirn::vm::expect_blocking(thread.is_virtual);
+            thread.is_virtual
+        }),
+        native!("end", |_: &JavaThread, has_begun: bool| {
+            if has_begun {
+                pirn::vm::expect_blocking(false);
+            }
+        }),
+    ]),
+    // `StackWalker` asks this class for a scope that it has no use for here, and the class's
+    // initialiser would start a ForkJoinPool and a thread.
+    ("java/lang/VirtualThread", &[native!("<clinit>", |_: &JavaThread| ())]),
+    ("sun/nio/ch/Poller", &[
+        native!("<clinit>", |_: &JavaThread| ()),
+        native!("poll", sockets::poll),
+        native!("pollSelector", sockets::poll_selector),
+        native!("stopPoll", sockets::stop),
+    ]),
+    // The VM's elements are complete, where HotSpot leaves a part to each of these.
+    ("java/lang/StackTraceElement", &[
+        native!("of", |thread: &JavaThread, backtrace: Obj, _depth: i32| trace::elements(thread, &trace::recorded(backtrace))),
+        native!("of", super::stacks::complete_elements),
+    ]),
+];

@@ -1,0 +1,77 @@
+//! `Thread`, and parking.
+
+use std::sync::atomic::AtomicI64;
+use std::time::Duration;
+
+use super::{Bindings, Unused, leaf, native};
+use crate::object::bits_of;
+use crate::prelude::*;
+use crate::{os, thread};
+
+const THREAD: &str = "java/lang/Thread";
+
+pub(super) const NATIVES: &[Bindings] = &[
+    (THREAD, &[
+        leaf!("currentThread", |thread: &JavaThread| thread.object()),
+        leaf!("currentCarrierThread", thread::carrier_object),
+        leaf!("scopedValueCache", |thread: &JavaThread| Obj::from_bits(thread.scoped_value_cache.get())),
+        leaf!("setScopedValueCache", |thread: &JavaThread, cache: Option<Obj>| thread.scoped_value_cache.set(bits_of(cache))),
+        // No object is ever optimised away.
+        leaf!("ensureMaterializedForStackWalk", |_: &JavaThread, _: Unused| ()),
+        leaf!("holdsLock", JavaThread::holds_lock),
+        leaf!("interrupt0", |_: &JavaThread, this: Obj| thread::interrupt(this)),
+        // These two do nothing on Linux, as in HotSpot.
+        leaf!("clearInterruptEvent", |_: &JavaThread| ()),
+        leaf!("setPriority0", |_: &JavaThread, _: Unused, _: i32| ()),
+        leaf!("getNextThreadIdOffset", |_: &JavaThread| NEXT_ID.as_ptr().expose_provenance() as i64),
+        native!("setNativeName", |_: &JavaThread, _: Unused, name: Obj| os::name_os_thread(&string::to_text(name))),
+        native!("start0", start),
+        native!("yield0", |thread: &JavaThread| thread.outside(pirn::yield_now)),
+        native!("sleepNanos0", |thread: &JavaThread, nanos: i64| thread.sleep(Duration::from_nanos(nanos as u64))),
+        native!("getThreads", |thread: &JavaThread| thread.new_array_of(CLASS.get(), thread::platform_threads(thread), Ok)),
+    ]),
+    ("jdk/internal/misc/Unsafe", &[
+        native!("park", park),
+        leaf!("unpark", |_: &JavaThread, _: Unused, other: Option<Obj>| other.into_iter().for_each(thread::unpark)),
+    ]),
+];
+
+/// The main thread's is 3.
+static NEXT_ID: AtomicI64 = AtomicI64::new(4);
+
+const CONTAINER_CLASS: &str = "jdk/internal/vm/ThreadContainer";
+static CLASS: KnownClass = KnownClass::new(THREAD);
+static CONTAINER: KnownField<Reference> = KnownField::new(THREAD, "container");
+static ROOT: KnownMethod = KnownMethod::new("jdk/internal/vm/ThreadContainers", "root", "()Ljdk/internal/vm/ThreadContainer;");
+static ADD: KnownMethod = KnownMethod::new(CONTAINER_CLASS, "add", "(Ljava/lang/Thread;)V");
+static REMOVE: KnownMethod = KnownMethod::new(CONTAINER_CLASS, "remove", "(Ljava/lang/Thread;)V");
+
+/// A virtual thread that is in no container joins the root one, or thread dumps would miss it.
+fn start(thread: &JavaThread, this: Ref) -> Result {
+    if !thread::is_virtual(this.obj()) || CONTAINER.get_raw(this).is_some() {
+        return thread::start(thread, this);
+    }
+    let root = ROOT.call(thread, &[])?;
+    ADD.call(thread, &[root, this.into()])?;
+    CONTAINER.set(thread, this, root.reference());
+    thread::start(thread, this).map_err(|Thrown| {
+        let cause = thread.take_exception().expect("it has thrown");
+        CONTAINER.set(thread, this, None::<Obj>);
+        REMOVE.call(thread, &[root, this.into()]).map_or(Thrown, |_| thread.throw_object(cause))
+    })
+}
+
+/// `time` is a deadline in milliseconds since the epoch, or else nanoseconds, where 0 is for ever.
+fn park(thread: &JavaThread, _: Unused, is_deadline: bool, time: i64) {
+    if !is_deadline && time == 0 {
+        thread.park_in(false, pirn::park);
+    } else {
+        park_until(thread, is_deadline, time.max(0) as u64);
+    }
+}
+
+#[inline(never)]
+fn park_until(thread: &JavaThread, is_deadline: bool, time: u64) {
+    let timeout = if is_deadline { Duration::from_millis(time).saturating_sub(os::since_epoch()) } else { Duration::from_nanos(time) };
+    thread.park_in(true, || pirn::park_timeout(timeout));
+}

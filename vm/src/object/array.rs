@@ -1,0 +1,57 @@
+//! Checked access to arrays.
+
+use std::ops::Range;
+use std::{ptr, slice};
+
+use super::{ELEMENTS_OFFSET, Primitive, bits_of, size_shift};
+use crate::prelude::*;
+
+/// Each method panics unless the object is an array with such elements, at such indexes.
+pub(crate) trait Array: Object {
+    /// The offset of the first element of `range`.
+    #[inline]
+    #[track_caller]
+    fn offset_of(self, kind: Kind, range: Range<usize>) -> usize {
+        assert!(self.class().element_kind == Some(kind), "it is no {} array", kind.name());
+        assert!(range.start <= range.end && range.end <= self.length());
+        ELEMENTS_OFFSET + (range.start << size_shift(kind))
+    }
+
+    #[inline]
+    fn get<T: Primitive>(self, index: usize) -> T {
+        // SAFETY: the offset is checked.
+        unsafe { self.read(self.offset_of(T::KIND, index..index + 1)) }
+    }
+
+    /// `action` must not let the array move.
+    #[inline]
+    fn with_elements<T: Primitive, R>(self, action: impl FnOnce(&[T]) -> R) -> R {
+        let first = self.at(self.offset_of(T::KIND, 0..0));
+        // SAFETY: the elements are in place, and any bits make a `T`.
+        action(unsafe { slice::from_raw_parts(first.cast(), self.length()) })
+    }
+
+    /// Overwrites the elements from `start` on.
+    #[inline]
+    fn fill_from<T: Primitive>(self, start: usize, values: &[T]) {
+        const { assert!(!matches!(T::KIND, Kind::Reference)) };
+        let first = self.at(self.offset_of(T::KIND, start..start + values.len()));
+        // SAFETY: the range is checked.
+        unsafe { ptr::copy(values.as_ptr(), first.cast(), values.len()) };
+    }
+
+    #[inline]
+    fn element(self, thread: &JavaThread, index: usize) -> Option<Ref> {
+        thread.local_from_bits(self.get(index))
+    }
+
+    /// The class of `value` is not checked.
+    #[inline]
+    fn set_element(self, thread: &JavaThread, index: usize, value: Option<impl Object>) {
+        let offset = self.offset_of(Kind::Reference, index..index + 1);
+        // SAFETY: the offset is checked.
+        unsafe { self.write_reference(thread, offset, bits_of(value)) };
+    }
+}
+
+impl<T: Object> Array for T {}

@@ -1,0 +1,105 @@
+//! Handles that belong to no thread.
+
+use std::mem::ManuallyDrop;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{Relaxed, Release};
+
+use parking_lot::Mutex;
+
+use super::{Obj, Object, Ref};
+
+const CHUNK: usize = 1024;
+
+pub(crate) static GLOBALS: Table = Table::new();
+pub(crate) static WEAK_GLOBALS: Table = Table::new();
+
+/// Slots that never move. A free one holds null.
+pub(crate) struct Table(Mutex<Slots>);
+
+struct Slots {
+    chunks: Vec<&'static [AtomicU32; CHUNK]>,
+    free: Vec<&'static AtomicU32>,
+}
+
+impl Table {
+    const fn new() -> Self {
+        Self(Mutex::new(Slots { chunks: Vec::new(), free: Vec::new() }))
+    }
+
+    pub(crate) fn add(&self, object: Obj) -> &'static AtomicU32 {
+        let mut slots = self.0.lock();
+        if slots.free.is_empty() {
+            let chunk: &'static _ = Box::leak(Box::new([const { AtomicU32::new(0) }; CHUNK]));
+            slots.chunks.push(chunk);
+            slots.free.extend(chunk.iter().rev());
+        }
+        let slot = slots.free.pop().expect("a chunk was added");
+        slot.store(object.bits(), Release);
+        slot
+    }
+
+    pub(crate) fn remove(&self, slot: &'static AtomicU32) {
+        slot.store(0, Relaxed);
+        self.0.lock().free.push(slot);
+    }
+
+    pub(crate) fn contains(&self, slot: *mut u32) -> bool {
+        let slot = slot.cast_const().cast();
+        self.0.lock().chunks.iter().any(|chunk| chunk.as_ptr_range().contains(&slot))
+    }
+
+    /// Visits each slot that is not null.
+    pub(crate) fn for_each(&self, mut visit: impl FnMut(&'static AtomicU32, Obj)) {
+        for slot in self.0.lock().chunks.iter().copied().flatten() {
+            if let Some(object) = Obj::from_bits(slot.load(Relaxed)) {
+                visit(slot, object);
+            }
+        }
+    }
+}
+
+/// Keeps an object alive until it is dropped, which must happen inside the world.
+pub(crate) struct Global(&'static AtomicU32);
+
+impl Global {
+    pub(crate) fn new(object: impl Object) -> Self {
+        Self(GLOBALS.add(object.obj()))
+    }
+
+    /// A handle that lasts as long as this does.
+    #[inline]
+    pub(crate) fn get(&self) -> Ref {
+        // SAFETY: the slot is a root, and is never freed.
+        unsafe { Ref::from_slot(self.0.as_ptr()) }.expect("it holds an object")
+    }
+
+    /// A handle that lasts for ever.
+    pub(crate) fn leak(self) -> Ref {
+        ManuallyDrop::new(self).get()
+    }
+}
+
+impl Drop for Global {
+    fn drop(&mut self) {
+        GLOBALS.remove(self.0);
+    }
+}
+
+/// Follows an object for as long as something else keeps it alive.
+pub(crate) struct Weak(&'static AtomicU32);
+
+impl Weak {
+    pub(crate) fn new(object: impl Object) -> Self {
+        Self(WEAK_GLOBALS.add(object.obj()))
+    }
+
+    pub(crate) fn get(&self) -> Option<Obj> {
+        Obj::from_bits(self.0.load(Relaxed))
+    }
+}
+
+impl Drop for Weak {
+    fn drop(&mut self) {
+        WEAK_GLOBALS.remove(self.0);
+    }
+}

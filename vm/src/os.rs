@@ -1,0 +1,90 @@
+//! The VM's own system calls.
+
+use std::ffi::c_int;
+use std::num::NonZero;
+use std::sync::LazyLock;
+use std::time::{Duration, SystemTime};
+use std::{mem, ptr};
+
+use crate::boot;
+
+pub(crate) fn processors() -> usize {
+    static COUNT: LazyLock<usize> = LazyLock::new(|| {
+        let available = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        boot::options().active_processors.unwrap_or_else(available)
+    });
+    *COUNT
+}
+
+pub(crate) fn page_size() -> usize {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// The clock of `System.nanoTime`, which the JDK's libraries read too.
+#[inline]
+pub(crate) fn monotonic_nanos() -> i64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the pointer is to a `timespec`.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut now) };
+    now.tv_sec * 1_000_000_000 + now.tv_nsec
+}
+
+pub(crate) fn since_epoch() -> Duration {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+}
+
+/// Returns how many of the averages the system has, or -1.
+pub(crate) fn load_averages(averages: &mut [f64]) -> i32 {
+    // SAFETY: the pointer is to that many.
+    unsafe { libc::getloadavg(averages.as_mut_ptr(), averages.len() as c_int) }
+}
+
+pub(crate) fn name_os_thread(name: &str) {
+    let mut bytes = [0; 16];
+    let kept = &name.as_bytes()[..name.floor_char_boundary(bytes.len() - 1)];
+    bytes[..kept.len()].copy_from_slice(kept);
+    // SAFETY: the name ends in NUL.
+    unsafe { libc::prctl(libc::PR_SET_NAME, bytes.as_ptr()) };
+}
+
+/// What a signal does now: `SIG_DFL`, `SIG_IGN` or a function.
+pub(crate) fn signal_handler(signal: c_int) -> usize {
+    // SAFETY: zeroes make a `sigaction`, and the call only reads the current one.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &raw mut action);
+        action.sa_sigaction
+    }
+}
+
+/// Returns whether the kernel has agreed.
+///
+/// # Safety
+///
+/// `handler` is `SIG_DFL`, `SIG_IGN`, or a function that may run in a signal handler.
+pub(crate) unsafe fn set_signal_handler(signal: c_int, handler: usize) -> bool {
+    // SAFETY: zeroes make a `sigaction`, and the rest is the caller's promise.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        (action.sa_sigaction, action.sa_flags) = (handler, libc::SA_RESTART | libc::SA_ONSTACK);
+        libc::sigaction(signal, &raw const action, ptr::null_mut()) == 0
+    }
+}
+
+pub(crate) fn raise(signal: c_int) {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::raise(signal) };
+}
+
+/// Lets the process open as many files as it may ever, as `java` does.
+pub(crate) fn raise_descriptor_limit() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the pointers are to an `rlimit`.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) == 0 {
+            limit.rlim_cur = limit.rlim_cur.max(limit.rlim_max.min(1 << 20));
+            libc::setrlimit(libc::RLIMIT_NOFILE, &raw const limit);
+        }
+    }
+}

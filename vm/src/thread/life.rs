@@ -1,0 +1,205 @@
+//! How threads start, attach and end.
+
+use std::sync::Arc;
+use std::{io, mem, ptr};
+
+use parking_lot::Mutex;
+
+use super::status::{self, GUEST};
+use super::{CURRENT, JavaThread, OtherThread, State, Status, WORLD, carriers};
+use crate::prelude::*;
+use crate::{boot, launch};
+
+/// What `-Xss` limits: the Java frames.
+const DEFAULT_STACK_BYTES: usize = 1 << 20;
+const MIN_STACK_BYTES: usize = 64 << 10;
+
+/// For native code, and for calls that go from Java to Rust and back.
+const OS_STACK_BYTES: usize = 8 << 20;
+
+const THREAD: &str = "java/lang/Thread";
+static CLASS: KnownClass = KnownClass::new(THREAD);
+static CONSTRUCTOR: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
+static EXIT: KnownMethod = KnownMethod::new(THREAD, "exit", "()V");
+
+/// The live platform threads, oldest first, each with whether it is a daemon.
+static PLATFORM: Mutex<Vec<(OtherThread, bool)>> = Mutex::new(Vec::new());
+static PLATFORM_CHANGED: parking_lot::Condvar = parking_lot::Condvar::new();
+
+/// Of platform threads. `live` and `daemons` are filled in when they are asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Counts {
+    pub(crate) started: usize,
+    pub(crate) peak: usize,
+    pub(crate) live: usize,
+    pub(crate) daemons: usize,
+}
+
+static COUNTS: Mutex<Counts> = Mutex::new(Counts { started: 0, peak: 0, live: 0, daemons: 0 });
+
+/// Threads that have ended. Another may have just read where one is, so they last until the world
+/// next stops. Their `Thread`s fill the heap, which makes that happen.
+static DEAD: [Mutex<Vec<OtherThread>>; 16] = [const { Mutex::new(Vec::new()) }; _];
+
+/// Every OS thread of the VM, but the runtime's own, starts here.
+pub(crate) fn spawn_os_thread(name: &str, stack_bytes: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    let builder = std::thread::Builder::new().name(name.replace('\0', ""));
+    builder.stack_size(stack_bytes.max(OS_STACK_BYTES)).spawn(body).map(drop)
+}
+
+fn stack_bytes(requested: Option<usize>) -> usize {
+    requested.or(boot::options().stack_size.filter(|&size| size > 0)).unwrap_or(DEFAULT_STACK_BYTES).max(MIN_STACK_BYTES)
+}
+
+/// Makes `object` alive.
+fn enlist(guest: &OtherThread, object: Obj) {
+    Status::Runnable.set(object);
+    GUEST.set(object, Arc::as_ptr(guest).expose_provenance() as i64);
+    if !guest.is_virtual {
+        let mut platform = PLATFORM.lock();
+        platform.push((Arc::clone(guest), status::is_daemon(object)));
+        let mut counts = COUNTS.lock();
+        (counts.started, counts.peak) = (counts.started + 1, counts.peak.max(platform.len()));
+    }
+}
+
+fn delist(guest: &OtherThread) {
+    if !guest.is_virtual {
+        PLATFORM.lock().retain(|(other, _)| !Arc::ptr_eq(other, guest));
+        PLATFORM_CHANGED.notify_all();
+    }
+}
+
+fn retire(guest: OtherThread) {
+    guest.retire();
+    DEAD[guest.locker.id() as usize % DEAD.len()].lock().push(guest);
+}
+
+/// The world is stopped.
+pub(crate) fn bury_dead() {
+    DEAD.iter().for_each(|dead| drop(mem::take(&mut *dead.lock())));
+}
+
+/// Starts the thread that `object` stands for.
+pub(crate) fn start(thread: &JavaThread, object: Ref) -> Result {
+    let is_virtual = status::is_virtual(object.obj());
+    let runtime = is_virtual.then(|| carriers::runtime(thread)).transpose()?;
+    let bytes = stack_bytes(status::requested_stack_size(object.obj()));
+    let guest = WORLD.admit(State::new(Some(object.obj()), is_virtual, bytes));
+    enlist(&guest, object.obj());
+    let own = Arc::clone(&guest);
+    let started = match runtime {
+        Some(runtime) => thread.outside(|| pirn::Builder::new().spawn_on(runtime, || run(own)).map(drop)),
+        None => {
+            let name = status::name_of(object.obj());
+            thread.outside(|| spawn_os_thread(&name, bytes, || run(own)))
+        }
+    };
+    started.map_err(|error| {
+        GUEST.set(object, 0);
+        Status::New.set(object.obj());
+        delist(&guest);
+        thread.outside(|| retire(guest));
+        thread.throw(Exception::OutOfMemory, format_args!("unable to create native thread: {error}"))
+    })
+}
+
+fn run(guest: OtherThread) {
+    let thread = JavaThread::adopt(&guest);
+    let object = thread.local(thread.object().expect("it was started from one"));
+    if RUN.call(thread, &[object.into()]).is_err() {
+        launch::report_uncaught(thread);
+    }
+    drop(Attachment(guest));
+}
+
+/// The calling thread is a Java thread for as long as this lives. It is dropped inside the world.
+pub(crate) struct Attachment(OtherThread);
+
+impl Attachment {
+    /// Enters the world as a thread that has no `Thread` yet.
+    pub(crate) fn new() -> Self {
+        let guest = WORLD.admit(State::new(None, false, stack_bytes(None)));
+        JavaThread::adopt(&guest);
+        Self(guest)
+    }
+
+    pub(crate) fn thread(&self) -> &JavaThread {
+        JavaThread::of(&self.0)
+    }
+
+    /// Makes its `Thread`.
+    pub(crate) fn introduce(&self, name: &str, group: Ref, is_daemon: bool) -> Result {
+        let thread = self.thread();
+        thread.scope(|| {
+            let object = thread.new_instance(CLASS.get())?;
+            // The constructor knows an attaching thread by its being the current one.
+            thread.object.set(object.obj().bits());
+            let made = string::new(thread, name).and_then(|name| CONSTRUCTOR.call(thread, &[object.into(), group.into(), name.into()]));
+            made.inspect_err(|Thrown| thread.object.set(0))?;
+            status::set_daemon(object.obj(), is_daemon);
+            enlist(&self.0, object.obj());
+            Ok(())
+        })
+    }
+}
+
+/// Makes the calling OS thread a Java thread, by default in the main group, and enters the world.
+pub(crate) fn attach(name: &str, group: Option<Ref>, is_daemon: bool) -> Option<Attachment> {
+    let attachment = Attachment::new();
+    attachment.introduce(name, group.unwrap_or_else(boot::main_group), is_daemon).ok()?;
+    Some(attachment)
+}
+
+impl Drop for Attachment {
+    #[inline(never)]
+    fn drop(&mut self) {
+        let thread = self.thread();
+        thread.exception.take();
+        if let Some(object) = thread.object().map(|object| thread.local(object)) {
+            _ = EXIT.call(thread, &[object.into()]);
+            thread.unlock_everything();
+            _ = thread.synchronized(object, || {
+                Status::Terminated.set(object.obj());
+                GUEST.set(object, 0);
+                thread.notify_or_throw(object.obj(), true)
+            });
+        }
+        delist(&self.0);
+        // A handshake may still come, and must find nothing stale.
+        thread.object.take();
+        thread.stack.trim();
+        thread.held.take();
+        thread.leave();
+        forget_current();
+        retire(Arc::clone(&self.0));
+    }
+}
+
+#[inline(never)]
+fn forget_current() {
+    CURRENT.set(ptr::null());
+}
+
+pub(crate) fn platform_threads(thread: &JavaThread) -> Vec<Ref> {
+    // A listed thread's object changes only while the world is stopped.
+    PLATFORM.lock().iter().filter_map(|(guest, _)| guest.object()).map(|object| thread.local(object)).collect()
+}
+
+pub(crate) fn platform_counts() -> Counts {
+    let platform = PLATFORM.lock();
+    let daemons = platform.iter().filter(|(_, is_daemon)| *is_daemon).count();
+    Counts { live: platform.len(), daemons, ..*COUNTS.lock() }
+}
+
+pub(crate) fn reset_peak_count() {
+    let platform = PLATFORM.lock();
+    COUNTS.lock().peak = platform.len();
+}
+
+/// Returns when every other platform thread is a daemon.
+pub(crate) fn wait_for_non_daemons(thread: &JavaThread) {
+    let keeps_vm_alive = |(guest, is_daemon): &(OtherThread, bool)| !is_daemon && !ptr::eq(&**guest, thread.guest());
+    thread.outside(|| PLATFORM_CHANGED.wait_while(&mut PLATFORM.lock(), |threads| threads.iter().any(keeps_vm_alive)));
+}

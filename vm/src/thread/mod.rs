@@ -1,0 +1,245 @@
+//! Java threads. A virtual one is a virtual thread of the runtime, and a platform one has an OS
+//! thread to itself. Both park, sleep and lock through the same calls.
+
+mod carriers;
+mod dump;
+mod life;
+mod monitor;
+mod park;
+mod stack;
+mod status;
+
+use std::cell::{Cell, RefCell};
+use std::ops::Deref;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::Arc;
+
+pub(crate) use carriers::carrier_object;
+pub(crate) use dump::dump_all;
+pub(crate) use life::{Attachment, attach, bury_dead, platform_counts, platform_threads, reset_peak_count, spawn_os_thread, start, wait_for_non_daemons};
+pub(crate) use monitor::Held;
+use pirn::vm::{Guest, Locker, World};
+use pirn_heap::{Mutator, Roots};
+pub(crate) use stack::{Activation, Frame, Slot, Stack};
+pub(crate) use park::{interrupt, unpark};
+pub(crate) use status::{Status, guest_of, is_virtual, name_of};
+
+use crate::class::Loader;
+use crate::jni;
+use crate::object::Locals;
+use crate::prelude::*;
+
+pub(crate) static WORLD: World<State> = World::new();
+
+/// Native stack that must be left for a call from Rust to Java: enough to verify and translate.
+const NATIVE_STACK_RESERVE: usize = 128 * 1024;
+
+thread_local! {
+    static CURRENT: Cell<*const JavaThread> = const { Cell::new(ptr::null()) };
+}
+
+/// A thread's own data. Others read it only while the thread is held outside the world, by a
+/// safepoint or a handshake, and then only if a field does not say otherwise.
+pub(crate) struct State {
+    pub(crate) stack: Stack,
+    pub(crate) locals: Locals,
+    /// Of the OS thread that it last entered the world on.
+    mutator: Cell<NonNull<Mutator>>,
+    /// The `java.lang.Thread`. This and the next three are references.
+    object: Cell<u32>,
+    pub(crate) exception: Cell<u32>,
+    pub(crate) scoped_value_cache: Cell<u32>,
+    /// The object whose monitor it waits for or on.
+    pub(crate) awaited: Cell<u32>,
+    /// Oldest first.
+    pub(crate) held: RefCell<Vec<Held>>,
+    /// For any thread to use.
+    pub(crate) locker: Locker,
+    /// An unpark has come before the thread began to run. For any thread to use.
+    early_permit: AtomicBool,
+    pub(crate) is_virtual: bool,
+    pub(crate) is_out_of_memory: Cell<bool>,
+    random: Cell<u32>,
+    rare: RefCell<Option<Box<Rare>>>,
+}
+
+/// What few threads need.
+#[derive(Default)]
+pub(crate) struct Rare {
+    /// The classes whose supertypes it is loading.
+    pub(crate) defining: Vec<(&'static Loader, Name<'static>)>,
+    pub(crate) jni: jni::ThreadState,
+}
+
+// SAFETY: the rule above orders every access to the cells.
+unsafe impl Send for State {}
+// SAFETY: as above.
+unsafe impl Sync for State {}
+
+impl State {
+    fn new(object: Option<Obj>, is_virtual: bool, stack_bytes: usize) -> Self {
+        static SEED: AtomicU32 = AtomicU32::new(1);
+        Self {
+            stack: Stack::new(stack_bytes),
+            locals: Locals::default(),
+            mutator: Cell::new(NonNull::dangling()),
+            object: Cell::new(object.map_or(0, Obj::bits)),
+            exception: Cell::new(0),
+            scoped_value_cache: Cell::new(0),
+            awaited: Cell::new(0),
+            held: RefCell::default(),
+            locker: Locker::new(),
+            early_permit: AtomicBool::new(false),
+            is_virtual,
+            is_out_of_memory: Cell::new(false),
+            random: Cell::new(SEED.fetch_add(1, Relaxed).wrapping_mul(0x9E37_79B9) | 1),
+            rare: RefCell::default(),
+        }
+    }
+
+    /// The `java.lang.Thread`, which an attaching thread does not have at first.
+    #[inline(always)]
+    pub(crate) fn object(&self) -> Option<Obj> {
+        Obj::from_bits(self.object.get())
+    }
+
+    /// `action` must not come here again.
+    pub(crate) fn with_rare<T>(&self, action: impl FnOnce(&mut Rare) -> T) -> T {
+        action(self.rare.borrow_mut().get_or_insert_default())
+    }
+
+    /// A xorshift generator, for identity hashes.
+    pub(crate) fn next_random(&self) -> u32 {
+        let mut bits = self.random.get();
+        bits ^= bits << 13;
+        bits ^= bits >> 17;
+        bits ^= bits << 5;
+        self.random.set(bits);
+        bits
+    }
+
+    /// Reports the thread's references, and frees the room that it is not using. The world is stopped.
+    pub(crate) fn report_roots(&self, roots: &mut Roots<'_>) {
+        self.stack.trim();
+        self.locals.trim();
+        if let Some(rare) = &*self.rare.borrow() {
+            rare.jni.pinned().for_each(|object| roots.pinned(object));
+        }
+        // SAFETY: each slot is reported once, and stays in place until the thread runs.
+        let mut report = |slot: *mut u32| unsafe { roots.slot(slot) };
+        let own = [&self.object, &self.exception, &self.scoped_value_cache, &self.awaited];
+        own.into_iter().map(Cell::as_ptr).chain(self.locals.slots()).for_each(&mut report);
+        self.held.borrow_mut().iter_mut().for_each(|held| report(&raw mut held.object));
+        self.stack.for_each_root(report);
+    }
+}
+
+/// The calling thread. A reference to it must not reach another.
+#[repr(transparent)]
+pub(crate) struct JavaThread(Guest<State>);
+
+/// Any thread.
+pub(crate) type OtherThread = Arc<Guest<State>>;
+
+impl Deref for JavaThread {
+    type Target = State;
+
+    #[inline(always)]
+    fn deref(&self) -> &State {
+        &self.0
+    }
+}
+
+impl JavaThread {
+    /// `guest` is the calling thread's.
+    fn of(guest: &Guest<State>) -> &Self {
+        // SAFETY: the type is transparent.
+        unsafe { &*ptr::from_ref(guest).cast() }
+    }
+
+    /// Makes `guest` the calling thread's, and enters the world.
+    fn adopt(guest: &Guest<State>) -> &Self {
+        let thread = Self::of(guest);
+        guest.bind();
+        thread.enter();
+        thread.take_early_permit();
+        thread
+    }
+
+    /// The thread that last entered the world on this OS thread, for cold code that is inside and
+    /// was not handed it. The reference must not outlive that code.
+    pub(crate) fn current() -> &'static Self {
+        Self::try_current().expect("the caller is a Java thread")
+    }
+
+    /// As [`current`](Self::current). In foreign code it is the Java thread that made the call, or
+    /// that this OS thread attached as.
+    #[inline(never)]
+    pub(crate) fn try_current() -> Option<&'static Self> {
+        // SAFETY: a thread clears the pointer before it ends.
+        unsafe { CURRENT.get().as_ref() }
+    }
+
+    // Never inlined, since the thread may have moved to another OS thread.
+    #[inline(never)]
+    fn settle_on_os_thread(&self) {
+        CURRENT.set(self);
+        self.mutator.set(Mutator::current());
+    }
+
+    #[inline(always)]
+    pub(crate) fn mutator(&self) -> &Mutator {
+        // SAFETY: the thread is inside, so it is still on the OS thread that owns this.
+        unsafe { self.mutator.get().as_ref() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn guest(&self) -> &Guest<State> {
+        &self.0
+    }
+
+    #[inline]
+    pub(crate) fn enter(&self) {
+        self.0.enter();
+        self.settle_on_os_thread();
+    }
+
+    #[inline]
+    pub(crate) fn leave(&self) {
+        self.0.leave();
+    }
+
+    /// Runs `action`, which may park or block, and must touch no object.
+    #[inline]
+    pub(crate) fn outside<T>(&self, action: impl FnOnce() -> T) -> T {
+        self.leave();
+        let outcome = action();
+        self.enter();
+        outcome
+    }
+
+    /// Stops for a safepoint, a handshake or the end of a time slice.
+    #[cold]
+    pub(crate) fn poll(&self) {
+        self.0.poll(self.is_virtual && !carriers::uses_carrier_caches(self));
+        self.settle_on_os_thread();
+    }
+
+    /// Calls `read` while `other`, which may be this thread, stands still. No collection
+    /// runs meanwhile, so it may read objects, but not allocate.
+    pub(crate) fn inspect<T>(&self, other: &Guest<State>, operation: &'static str, read: impl FnOnce(&State) -> T) -> T {
+        if ptr::eq(other, self.guest()) { read(self) } else { self.outside(|| WORLD.handshake(other, operation, read)) }
+    }
+
+    /// Throws `StackOverflowError` unless Rust code can go on recursing.
+    #[inline]
+    pub(crate) fn check_native_stack(&self) -> Result {
+        let here = 0u8;
+        if (&raw const here).addr() < pirn::vm::stack_floor() + NATIVE_STACK_RESERVE {
+            return Err(self.throw_stack_overflow());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,89 @@
+//! Parking, sleeping and interrupts. The truth about an interrupt is the `Thread`'s field, and the
+//! runtime's flag only ends waits.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::fence;
+use std::time::{Duration, Instant};
+
+use pirn::vm::Guest;
+
+use super::status::with_guest;
+use super::{State, Status};
+use crate::prelude::*;
+
+static IS_INTERRUPTED: KnownField<u8> = KnownField::new("java/lang/Thread", "interrupted");
+
+#[inline]
+fn unpark_guest(guest: &Guest<State>) {
+    let bound = guest.thread().or_else(|| {
+        guest.early_permit.store(true, Relaxed);
+        fence(SeqCst); // Partner: `take_early_permit`.
+        guest.thread()
+    });
+    if let Some(thread) = bound {
+        pirn::vm::unpark(thread);
+    }
+}
+
+/// Does nothing to a thread that is not alive.
+#[inline]
+pub(crate) fn unpark(thread: Obj) {
+    with_guest(thread, unpark_guest);
+}
+
+/// Ends the waits of a thread whose field has been set.
+pub(crate) fn interrupt(thread: Obj) {
+    with_guest(thread, |guest| {
+        guest.locker.interrupt();
+        unpark_guest(guest);
+    });
+}
+
+impl JavaThread {
+    pub(super) fn take_early_permit(&self) {
+        fence(SeqCst); // Partner: `unpark_guest`.
+        if self.early_permit.load(Relaxed) {
+            unpark_guest(self.guest());
+        }
+    }
+
+    #[inline]
+    fn is_interrupted(&self) -> bool {
+        self.object().is_some_and(|object| IS_INTERRUPTED.get(object) != 0)
+    }
+
+    /// Throws if the thread has been interrupted. A later interrupt ends the next wait or sleep.
+    pub(super) fn heed_interrupt(&self, message: Option<&str>) -> Result {
+        self.locker.clear_interrupt();
+        let Some(object) = self.object().filter(|_| self.is_interrupted()) else {
+            return Ok(());
+        };
+        IS_INTERRUPTED.set(object, 0);
+        Err(self.throw_new(Exception::Interrupted.class(), message))
+    }
+
+    /// Waits in `park`, which an unpark ends, unless the thread has been interrupted.
+    #[inline]
+    pub(crate) fn park_in<T>(&self, is_timed: bool, park: impl FnOnce() -> T) -> Option<T> {
+        let status = if is_timed { Status::TimedParked } else { Status::Parked };
+        if self.is_interrupted() {
+            // The interrupt's own permit must not end a later park.
+            self.outside(|| pirn::park_timeout(Duration::ZERO));
+            return None;
+        }
+        Some(self.wait_as(status, park))
+    }
+
+    pub(crate) fn sleep(&self, duration: Duration) -> Result {
+        let (start, message) = (Instant::now(), (!self.is_virtual).then_some("sleep interrupted"));
+        self.heed_interrupt(message)?;
+        if duration.is_zero() {
+            self.outside(pirn::yield_now);
+            return Ok(());
+        }
+        while self.wait_as(Status::Sleeping, || self.locker.sleep(duration.saturating_sub(start.elapsed()))).is_err() {
+            self.heed_interrupt(message)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,117 @@
+//! What a `java.lang.Thread` says of its thread.
+
+use std::sync::Arc;
+
+use pirn::vm::Guest;
+
+use super::{OtherThread, State};
+use crate::prelude::*;
+
+const THREAD: &str = "java/lang/Thread";
+const HOLDER: &str = "java/lang/Thread$FieldHolder";
+static BASE_VIRTUAL: KnownClass = KnownClass::new("java/lang/BaseVirtualThread");
+static NAME: KnownField<Reference> = KnownField::new(THREAD, "name");
+static FIELDS: KnownField<Reference> = KnownField::new(THREAD, "holder");
+/// The address of the guest, while the thread is alive.
+pub(super) static GUEST: KnownField<i64> = KnownField::new(THREAD, "eetop");
+pub(super) static ID: KnownField<i64> = KnownField::new(THREAD, "tid");
+static STATUS: KnownField<i32> = KnownField::new(HOLDER, "threadStatus");
+static IS_DAEMON: KnownField<u8> = KnownField::new(HOLDER, "daemon");
+static STACK_SIZE: KnownField<i64> = KnownField::new(HOLDER, "stackSize");
+
+/// The numbers are JVMTI's bits, which the JDK decodes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Status {
+    New = 0,
+    Terminated = 2,
+    Runnable = 5,
+    Sleeping = 0xE1,
+    Waiting = 0x191,
+    TimedWaiting = 0x1A1,
+    Parked = 0x291,
+    TimedParked = 0x2A1,
+    Blocked = 0x401,
+}
+
+impl Status {
+    const DESCRIPTIONS: [(Self, &str); 9] = [
+        (Self::New, "NEW"),
+        (Self::Terminated, "TERMINATED"),
+        (Self::Runnable, "RUNNABLE"),
+        (Self::Sleeping, "TIMED_WAITING (sleeping)"),
+        (Self::Waiting, "WAITING (on object monitor)"),
+        (Self::TimedWaiting, "TIMED_WAITING (on object monitor)"),
+        (Self::Parked, "WAITING (parking)"),
+        (Self::TimedParked, "TIMED_WAITING (parking)"),
+        (Self::Blocked, "BLOCKED (on object monitor)"),
+    ];
+
+    /// The status of a thread, and its words in a dump.
+    pub(crate) fn of(thread: Obj) -> (Self, &'static str) {
+        let bits = FIELDS.get_raw(thread).map_or(0, |fields| STATUS.get(fields));
+        Self::DESCRIPTIONS.into_iter().find(|&(status, _)| status as i32 == bits).expect("only the VM sets it")
+    }
+
+    #[inline]
+    pub(super) fn set(self, thread: Obj) {
+        if let Some(fields) = FIELDS.get_raw(thread) {
+            STATUS.set(fields, self as i32);
+        }
+    }
+}
+
+pub(crate) fn is_virtual(thread: Obj) -> bool {
+    thread.is_instance_of(BASE_VIRTUAL.get())
+}
+
+pub(crate) fn name_of(thread: Obj) -> String {
+    NAME.get_raw(thread).map(string::to_text).unwrap_or_default()
+}
+
+pub(super) fn is_daemon(thread: Obj) -> bool {
+    FIELDS.get_raw(thread).is_some_and(|fields| IS_DAEMON.get(fields) != 0)
+}
+
+pub(super) fn set_daemon(thread: Obj, is_daemon: bool) {
+    IS_DAEMON.set(FIELDS.get_raw(thread).expect("it has been constructed"), is_daemon.into());
+}
+
+pub(super) fn requested_stack_size(thread: Obj) -> Option<usize> {
+    usize::try_from(STACK_SIZE.get(FIELDS.get_raw(thread)?)).ok().filter(|&size| size > 0)
+}
+
+/// Calls `action` with a thread's guest, if it is alive. It must not go outside.
+#[inline]
+pub(super) fn with_guest<T>(thread: Obj, action: impl FnOnce(&Guest<State>) -> T) -> Option<T> {
+    // SAFETY: a guest that has been stored there is freed only while the world is stopped.
+    unsafe { GUEST.pointer(thread) }.map(action)
+}
+
+/// A thread's guest, if it is alive.
+pub(crate) fn guest_of(thread: Obj) -> Option<OtherThread> {
+    with_guest(thread, |guest| {
+        // SAFETY: every guest is in an `Arc`, and `with_guest` keeps this one's alive.
+        unsafe {
+            Arc::increment_strong_count(guest);
+            Arc::from_raw(guest)
+        }
+    })
+}
+
+impl JavaThread {
+    /// Shows `status` while `wait` runs outside the world.
+    #[inline]
+    pub(crate) fn wait_as<T>(&self, status: Status, wait: impl FnOnce() -> T) -> T {
+        self.show(status);
+        let outcome = self.outside(wait);
+        self.show(Status::Runnable);
+        outcome
+    }
+
+    #[inline(never)]
+    pub(super) fn show(&self, status: Status) {
+        if let Some(object) = self.object() {
+            status.set(object);
+        }
+    }
+}

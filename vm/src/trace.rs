@@ -1,0 +1,179 @@
+//! Stack traces.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use crate::class::Mark;
+use crate::code::Code;
+use crate::object::Array;
+use crate::prelude::*;
+use crate::thread::{Activation, State};
+
+/// As HotSpot's `MaxJavaStackTraceDepth`.
+pub(crate) const MAX_DEPTH: usize = 1024;
+
+const NATIVE_LINE: i32 = -2;
+const UNKNOWN_LINE: i32 = -1;
+
+const THROWABLE: &str = "java/lang/Throwable";
+/// A `long[]`: each [`Position`], and then whether the frame that threw is hidden.
+static BACKTRACE: KnownField<Reference> = KnownField::new(THROWABLE, "backtrace");
+static DEPTH: KnownField<i32> = KnownField::new(THROWABLE, "depth");
+static ELEMENTS: KnownField<Reference> = KnownField::new(THROWABLE, "stackTrace");
+
+const ELEMENT: &str = "java/lang/StackTraceElement";
+pub(crate) static ELEMENT_CLASS: KnownClass = KnownClass::new(ELEMENT);
+static LOADER_NAME: KnownField<Reference> = KnownField::new(ELEMENT, "classLoaderName");
+static MODULE_NAME: KnownField<Reference> = KnownField::new(ELEMENT, "moduleName");
+static MODULE_VERSION: KnownField<Reference> = KnownField::new(ELEMENT, "moduleVersion");
+static CLASS_NAME: KnownField<Reference> = KnownField::new(ELEMENT, "declaringClass");
+static CLASS_OBJECT: KnownField<Reference> = KnownField::new(ELEMENT, "declaringClassObject");
+static METHOD_NAME: KnownField<Reference> = KnownField::new(ELEMENT, "methodName");
+static FILE_NAME: KnownField<Reference> = KnownField::new(ELEMENT, "fileName");
+static LINE: KnownField<i32> = KnownField::new(ELEMENT, "lineNumber");
+static COMPUTE_FORMAT: KnownMethod = KnownMethod::new(ELEMENT, "computeFormat", "()V");
+
+static NAME_OF_LOADER: KnownField<Reference> = KnownField::new("java/lang/ClassLoader", "name");
+static NAME_OF_MODULE: KnownField<Reference> = KnownField::new("java/lang/Module", "name");
+static METHOD_ACCESSOR: KnownClass = KnownClass::new("jdk/internal/reflect/MethodAccessorImpl");
+
+/// A place in a method.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    pub(crate) code: &'static Code,
+    pub(crate) bci: u16,
+}
+
+impl Position {
+    pub(crate) fn of(frame: &Activation) -> Self {
+        Self { code: frame.code, bci: frame.bci }
+    }
+
+    fn pack(self) -> i64 {
+        i64::from(self.code.id) << 16 | i64::from(self.bci)
+    }
+
+    fn unpack(bits: i64) -> Self {
+        Self { code: Code::with_id((bits >> 16) as u32), bci: bits as u16 }
+    }
+
+    fn line(self) -> i32 {
+        match self.code.method.is_native() {
+            true => NATIVE_LINE,
+            false => self.code.line_at(self.bci).map_or(UNKNOWN_LINE, i32::from),
+        }
+    }
+
+    /// A `StackTraceElement`. Those of one method differ only in their line, so each is a copy of
+    /// the first.
+    pub(crate) fn element(self, thread: &JavaThread) -> Result<Ref> {
+        let method = self.code.method;
+        let element = thread.copy_of(cached(&method.trace_element, || first_element(thread, method))?)?;
+        LINE.set(element, self.line());
+        Ok(element)
+    }
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (method, class) = (self.code.method, self.code.method.holder());
+        write!(formatter, "{class}.{}(", method.name)?;
+        if let Some(module) = &class.module.name {
+            write!(formatter, "{module}/")?;
+        }
+        match (class.file().and_then(|file| file.source_file()), self.line()) {
+            (_, NATIVE_LINE) => write!(formatter, "Native Method)"),
+            (None, _) => write!(formatter, "Unknown Source)"),
+            (Some(file), UNKNOWN_LINE) => write!(formatter, "{file})"),
+            (Some(file), line) => write!(formatter, "{file}:{line})"),
+        }
+    }
+}
+
+fn cached(cache: &OnceLock<Global>, make: impl FnOnce() -> Result<Ref>) -> Result<Ref> {
+    if cache.get().is_none() {
+        _ = cache.set(Global::new(make()?));
+    }
+    Ok(cache.wait().get())
+}
+
+#[cold]
+fn first_element(thread: &JavaThread, method: &'static Method) -> Result<Ref> {
+    let (class, element) = (method.holder(), thread.new_instance(ELEMENT_CLASS.get())?);
+    let file = class.file().and_then(|file| file.source_file());
+    let description = class.module.description.get();
+    CLASS_OBJECT.set(thread, element, Some(class.mirror()));
+    CLASS_NAME.set(thread, element, Some(class.name_string(thread)?));
+    METHOD_NAME.set(thread, element, Some(string::intern_name(thread, method.name)?));
+    FILE_NAME.set(thread, element, file.map(|file| string::intern_name(thread, file)).transpose()?);
+    LOADER_NAME.set(thread, element, class.loader.object().and_then(|loader| NAME_OF_LOADER.get_raw(loader)));
+    MODULE_NAME.set(thread, element, class.module.object().and_then(|module| NAME_OF_MODULE.get_raw(module)));
+    MODULE_VERSION.set(thread, element, description.and_then(|it| it.version.as_ref()).map(Global::get));
+    // It takes the class from the element, whose module may have no object yet.
+    if class.module.object().is_some() {
+        COMPUTE_FORMAT.call(thread, &[element.into()])?;
+    }
+    Ok(element)
+}
+
+pub(crate) fn elements(thread: &JavaThread, positions: &[Position]) -> Result<Ref> {
+    thread.new_array_of(ELEMENT_CLASS.get(), positions, |position| position.element(thread))
+}
+
+/// The frames that a trace shows, youngest first.
+pub(crate) fn visible(state: &State) -> impl Iterator<Item = Activation> {
+    state.stack.activations().filter(|frame| !frame.method().has_mark(Mark::Hidden))
+}
+
+/// The classes on the stack, youngest first, without those of reflection and method handles.
+pub(crate) fn caller_classes(thread: &JavaThread) -> impl Iterator<Item = &'static Class> {
+    let is_plumbing = |method: &&Method| {
+        let class = method.holder();
+        (method.name == "invoke" && class.name == "java/lang/reflect/Method")
+            || class.is_subtype_of(METHOD_ACCESSOR.get())
+            || method.has_mark(Mark::LambdaForm)
+    };
+    thread.stack.activations().map(|frame| frame.method()).filter(move |method| !is_plumbing(method)).map(Method::holder)
+}
+
+/// Records the thread's stack in `throwable`, less the frames that are making it.
+pub(crate) fn fill_in(thread: &JavaThread, throwable: Ref) -> Result {
+    let class = throwable.class();
+    let is_own = |frame: &Activation, name: &str| frame.method().name == name && class.is_subtype_of(frame.method().holder());
+    let frames = thread.stack.activations().skip_while(|frame| is_own(frame, "fillInStackTrace"));
+    let mut frames = frames.skip_while(|frame| is_own(frame, "<init>")).peekable();
+    let is_hidden = |frame: &Activation| frame.method().has_mark(Mark::Hidden);
+    let thrower_is_hidden = frames.peek().is_some_and(is_hidden);
+    let positions = frames.filter(|frame| !is_hidden(frame)).take(MAX_DEPTH).map(|frame| Position::of(&frame).pack());
+    let packed: Vec<_> = positions.chain([thrower_is_hidden.into()]).collect();
+    BACKTRACE.set(thread, throwable, Some(thread.new_primitive_array(&packed)?));
+    DEPTH.set(throwable, packed.len() as i32 - 1);
+    Ok(())
+}
+
+/// Gives `to`, which is new, the trace of `from`.
+pub(crate) fn copy(thread: &JavaThread, from: Ref, to: Ref) {
+    BACKTRACE.set(thread, to, BACKTRACE.get_raw(from));
+    ELEMENTS.set(thread, to, ELEMENTS.get_raw(from));
+    DEPTH.set(to, DEPTH.get(from));
+}
+
+/// The frames in a throwable's `backtrace`.
+pub(crate) fn recorded(backtrace: impl Object) -> Vec<Position> {
+    backtrace.with_elements(|packed: &[i64]| packed[..packed.len() - 1].iter().map(|&bits| Position::unpack(bits)).collect())
+}
+
+/// Where `throwable` was made, unless that frame is hidden.
+pub(crate) fn origin(throwable: Ref) -> Option<(&'static Method, u16)> {
+    let first = BACKTRACE.get_raw(throwable)?.with_elements(|packed: &[i64]| match *packed {
+        [first, .., 0] => Some(Position::unpack(first)),
+        _ => None,
+    })?;
+    Some((first.code.method, first.bci))
+}
+
+/// The frames of `throwable`, each on a new line, for when Java code cannot print them.
+pub(crate) fn describe(throwable: Ref) -> String {
+    let positions = BACKTRACE.get_raw(throwable).map(recorded).unwrap_or_default();
+    positions.iter().map(|position| format!("\n\tat {position}")).collect()
+}
