@@ -68,6 +68,12 @@ pub(super) fn apply(setting: &str, options: &mut Options) -> Outcome {
         return Err(Refusal::Unknown(message));
     };
 
+    match text {
+        // The only flag that may go without its value, and the only value that may be negative.
+        "StartFlightRecording" => return Err(Refusal::Ignored),
+        "ActiveProcessorCount=-1" => return apply("ActiveProcessorCount=0", options),
+        _ => {}
+    }
     let invalid = |fault: &str| Refusal::Invalid(format!("{fault} VM option '{text}'"));
     match (meaning, switch, value) {
         (Switch(set), Some(on), None) => set(options, on),

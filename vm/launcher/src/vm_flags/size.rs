@@ -4,7 +4,7 @@ use crate::{Exit, Options};
 
 /// The limits are HotSpot's, so that a command line is right for both VMs or for neither.
 pub(super) const MAX_STACK: usize = 1 << 30;
-const MIN_STACK: usize = 144 << 10;
+const MIN_STACK: usize = 136 << 10;
 const MIN_MAX_HEAP: usize = 2 << 20;
 const MIN_INITIAL_HEAP: usize = 1 << 20;
 

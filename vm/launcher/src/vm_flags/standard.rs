@@ -78,7 +78,7 @@ const FLAGS: &[(&[&str], Meaning)] = &[
     (&["-Xverify", "-Xverify:all", "-Xverify:remote"], Accepted),
     (&["-noverify", "-Xverify:none", "-Xcomp", "-Xbatch", "-Xmn*", "-Xnoclassgc"], Ignored),
     (&["-Xshare:on", "-Xcheck:jni", "-Xlog", "-Xlog:*", "-Xloggc:*", "-Xmaxf*", "-Xminf*"], Ignored),
-    (&["-verbose:jni", "-verbose:module", "-splash:*", "--illegal-access=*"], Ignored),
+    (&["-verbose:*", "-splash:*", "--illegal-access=*"], Ignored),
     (&["-Xbootclasspath:*"], Refused("-Xbootclasspath is no longer a supported option.")),
     (&["-Xbootclasspath/p:*"], Refused("-Xbootclasspath/p is no longer a supported option.")),
     (&["-Xshare:dump"], Refused("-Xshare:dump is not supported: pirn-java has no class archive.")),
@@ -164,7 +164,7 @@ fn assertions<const ENABLED: bool>(options: &mut Options, scope: &OsStr) -> Outc
 
 fn patch_module(options: &mut Options, text: &OsStr) -> Outcome {
     let (module, Some(path)) = text.cut(b'=') else {
-        return invalid("Missing '=' after module name");
+        return invalid("Missing '=' in --patch-module specification");
     };
     let patch = (
         module.display().to_string(),

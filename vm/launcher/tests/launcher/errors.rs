@@ -37,7 +37,7 @@ fn a_wrong_command_line_gets_javas_message() {
         ("-XX:+MaxHeapSize Main", "Unexpected +/- setting in VM option 'MaxHeapSize'\n"),
         ("-XX:CollectEvery=0 Main", "Improperly specified VM option 'CollectEvery=0'\n"),
         ("-XX:VMOptionsFile=/no/such Main", "Could not open options file '/no/such'\n"),
-        ("--patch-module a Main", "Missing '=' after module name\n"),
+        ("--patch-module a Main", "Missing '=' in --patch-module specification\n"),
         ("--finalization=off Main", "Invalid finalization value 'off'"),
         ("-Xbootclasspath/p:a Main", "-Xbootclasspath/p is no longer a supported option.\n"),
         ("-Djava.ext.dirs=a Main", "-Djava.ext.dirs=a is not supported."),
