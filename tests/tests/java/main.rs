@@ -1,0 +1,8 @@
+//! Runs the programs of `tests/java/` on `pirn-java`, with HotSpot as the oracle.
+//!
+//! `PIRN_TEST_JAVA` names a launcher to test in place of a fresh debug build, such as a release build.
+
+mod launcher;
+mod process;
+mod programs;
+mod setup;

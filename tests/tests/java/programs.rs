@@ -1,0 +1,159 @@
+//! One test for each program.
+
+use std::fs;
+
+use crate::setup::{Setup, Vm, source_folder, sources};
+
+const STRESS: &str = "-XX:CollectEvery=256k";
+
+/// Checks that both VMs print the same and succeed. Only `pirn-java` gets `own_flags`.
+#[track_caller]
+fn compare(own_flags: &str, arguments: &str) {
+    let Some(setup) = Setup::get_or_skip() else {
+        return;
+    };
+    let oracle = setup.run(Vm::HotSpot, arguments);
+    assert!(!oracle.assert_code(0).stdout.is_empty());
+    let ours = setup.run(Vm::Pirn, &format!("{own_flags} {arguments}"));
+    ours.assert_matches(&oracle);
+}
+
+/// For what HotSpot cannot do, or takes long over.
+#[track_caller]
+fn expect(arguments: &str, output: &str) {
+    if let Some(setup) = Setup::get_or_skip() {
+        assert_eq!(setup.run(Vm::Pirn, arguments).assert_code(0).stdout, output);
+    }
+}
+
+macro_rules! programs {
+    ($own_flags:expr; $($name:ident: $arguments:literal,)*) => {$(
+        #[test]
+        fn $name() {
+            compare($own_flags, $arguments);
+        }
+    )*};
+}
+
+/// These run a second time, with a collection at nearly every turn.
+macro_rules! stressed_programs {
+    ($($rows:tt)*) => {
+        programs!(""; $($rows)*);
+
+        mod under_frequent_collections {
+            use super::*;
+
+            programs!(STRESS; $($rows)*);
+        }
+    };
+}
+
+programs! {
+    "";
+    hello: "Hello",
+    integer_arithmetic: "IntegerArithmetic",
+    float_arithmetic: "FloatArithmetic",
+    control_flow: "ControlFlow",
+    arrays_and_casts: "ArraysAndCasts",
+    exceptions: "Exceptions",
+    null_messages: "NullMessages",
+    initialisation: "Initialisation",
+    dispatch: "Dispatch",
+    patterns: "Patterns",
+    lambdas: "Lambdas",
+    assertions: "-ea -da:Exempt -ea:java.util.zip... Assertions",
+
+    strings: "Strings",
+    streams: "Streams",
+    formatting: "Formatting",
+    reflection: "Reflection",
+    annotations: "Annotations",
+    proxies: "Proxies",
+    method_handles: "Handles",
+    variable_handles: "VariableHandles",
+    serialization: "Serialization",
+    platform: "-XX:ActiveProcessorCount=3 Platform",
+
+    loaders: "Loaders",
+    hidden_classes: "HiddenClasses",
+    module_access: "ModuleAccess",
+    linkage_errors: "LinkageErrors",
+    rare_bytecodes: "RareBytecodes",
+    bad_classes: "BadClasses",
+    mutants: "-Xmx128m Mutants 1 1000",
+
+    references: "-Xmx48m References",
+    finalizers: "Finalizers",
+    collecting: "-Xmx48m Collecting",
+    out_of_memory: "-Xmx48m -XX:MaxDirectMemorySize=4m OutOfMemory",
+    stack_overflow: "StackOverflow",
+
+    files: "FileAccess",
+    processes: "Processes",
+    http: "Http",
+}
+
+stressed_programs! {
+    monitors: "Monitors",
+    interrupts: "Interrupts",
+    thread_states: "ThreadStates",
+    thread_values: "ThreadValues",
+    concurrency: "Concurrency",
+    concurrency_on_one_carrier: "-Djdk.virtualThreadScheduler.parallelism=1 Concurrency",
+    memory_model: "MemoryModel",
+    racing_to_link: "RacingToLink",
+    structured_tasks: "--enable-preview StructuredTasks",
+    many_threads: "ManyThreads 5000",
+    traces_during_churn: "TracesDuringChurn",
+    stack_walking: "StackWalking",
+    zips: "Zips",
+    sockets: "Sockets",
+}
+
+#[test]
+fn a_million_threads_park_are_collected_around_and_finish() {
+    expect(
+        "-Xmx2g ManyThreads 1000000",
+        "parked: 1000000\none of them: [ManyThreads.lambda$main$0]\nfinished: 499999500000 true\n",
+    );
+}
+
+/// Calls `check` with the flags for each way to schedule.
+fn on_few_carriers(check: impl Fn(&str)) {
+    let carriers = "-Djdk.virtualThreadScheduler.parallelism";
+    check(&format!("{carriers}=1"));
+    check(&format!("{carriers}=2 {STRESS}"));
+}
+
+#[test]
+fn more_threads_than_carriers_wait_for_an_initialiser_that_parks() {
+    on_few_carriers(|flags| expect(&format!("{flags} ParkingInitialiser"), "finished: 300\n"));
+}
+
+#[test]
+fn others_run_while_every_carrier_has_a_spinning_thread() {
+    let hogs = [
+        "a loop",
+        "calls with no loop",
+        "a loop in a monitor",
+        "pairs that wake each other",
+    ];
+    let output = hogs.map(|hog| format!("{hog}: the others ran\n")).concat();
+    on_few_carriers(|flags| expect(&format!("{flags} Spinners"), &output));
+}
+
+#[test]
+fn every_program_has_a_test() {
+    let tests = [
+        include_str!("programs.rs"),
+        include_str!("launcher.rs"),
+        include_str!("setup.rs"),
+    ]
+    .concat();
+    let words: Vec<&str> = tests.split(|c: char| !c.is_alphanumeric()).collect();
+    for source in sources(&source_folder()) {
+        let name = source.file_stem().unwrap().to_str().unwrap();
+        let is_program = fs::read_to_string(&source).unwrap().contains("void main(");
+        assert!(!is_program || words.contains(&name), "no test runs {name}");
+    }
+}
