@@ -1,6 +1,7 @@
 //! The project's chores. Each one installs what it lacks, once, in the user's cache folder.
 
 mod bench;
+mod demo;
 mod install;
 mod test;
 mod tools;
@@ -34,7 +35,7 @@ fn run() -> Result<()> {
     sh.change_dir(xtask.parent().context("xtask is outside a workspace")?);
 
     match args.as_slice() {
-        ["demo"] => cmd!(sh, "cargo run --release -p pirn-jvmti --example demo").run()?,
+        ["demo"] => demo::run(&sh)?,
         ["test", stages @ ..] => test::run(&sh, stages)?,
         ["soak", args @ ..] => {
             cmd!(

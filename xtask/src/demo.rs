@@ -1,0 +1,24 @@
+//! `cargo xtask demo`: the runtime from Rust, and then from Java.
+
+use anyhow::Result;
+use xshell::{Shell, cmd};
+
+use crate::{or_skip, target_dir, tools};
+
+pub(crate) fn run(sh: &Shell) -> Result<()> {
+    cmd!(sh, "cargo run --release -p pirn-jvmti --example demo").run()?;
+
+    eprintln!("\n== Java's virtual threads, on pirn-java");
+    let Some(jdk) = or_skip("the Java part of the demo", tools::jdk(sh))? else {
+        return Ok(());
+    };
+    sh.set_var("PIRN_JAVA_HOME", &jdk);
+    let classes = target_dir()?.join("demo");
+    cmd!(
+        sh,
+        "{jdk}/bin/javac -d {classes} xtask/demo/VirtualThreads.java"
+    )
+    .run()?;
+    let pirn_java = tools::pirn_java(sh)?;
+    Ok(cmd!(sh, "{pirn_java} -cp {classes} VirtualThreads").run()?)
+}
