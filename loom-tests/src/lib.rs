@@ -18,6 +18,7 @@ mod run_stacks;
 mod scheduling;
 mod selects;
 mod waiting;
+mod worlds;
 
 use std::sync::Arc;
 use std::time::Duration;

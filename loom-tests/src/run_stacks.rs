@@ -4,13 +4,17 @@ use crate::{carriers, check, keeping_locals, migrating, on_one_run_stack};
 
 fn start_parker(runtime: &Runtime, seed: u64) -> JoinHandle<()> {
     let parker = runtime.spawn(move || keeping_locals(seed, pirn::park));
+    wait_until_parked(runtime, &parker);
+    parker
+}
+
+pub(crate) fn wait_until_parked(runtime: &Runtime, parker: &JoinHandle<()>) {
     while !matches!(
         runtime.inspector().status(parker.thread()).state,
         pirn::inspect::State::Waiting { .. }
     ) {
         loom::thread::yield_now();
     }
-    parker
 }
 
 /// Two parked threads share a run stack. Both are woken, and each carrier may take one.

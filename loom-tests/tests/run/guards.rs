@@ -12,6 +12,7 @@ pub(crate) struct Guard {
 
 const MOUNTING: &str = "thread/state/mounting.rs";
 const BORROWING: &str = "thread/state/borrowing.rs";
+const PRESENCE: &str = "vm/presence.rs";
 const DATA_RACE: &str = "Causality violation";
 const DEADLOCK: &str = "deadlock";
 
@@ -104,6 +105,38 @@ pub(crate) const GUARDS: &[Guard] = &[
         without: "//",
         model: "scheduling::going_idle_against_a_thread_from_a_busy_carrier",
         finding: DEADLOCK,
+    },
+    Guard {
+        purpose: "a fence separates taking a seat from looking at the gate",
+        file: PRESENCE,
+        step: "fence(SeqCst); // Partners: `Gate::clear`, `hold`",
+        without: "//",
+        model: "worlds::safepoint_against_enter_and_leave",
+        finding: DATA_RACE,
+    },
+    Guard {
+        purpose: "a fence separates leaving from looking for a waiter",
+        file: PRESENCE,
+        step: "light_fence(); // Partner: `Gate::await_departure`, for a guest",
+        without: "//",
+        model: "worlds::handshake_against_enter_and_leave",
+        finding: DEADLOCK,
+    },
+    Guard {
+        purpose: "a handshake waits for a safepoint that is under way",
+        file: PRESENCE,
+        step: "fence(SeqCst); // Partners: `enter` and `Gate::clear`.\n            if gate.is_closed() {",
+        without: "fence(SeqCst);\n            if false {",
+        model: "worlds::handshake_against_a_safepoint",
+        finding: DATA_RACE,
+    },
+    Guard {
+        purpose: "a guest reads the gate before it reads whether it is touched",
+        file: PRESENCE,
+        step: "(is_closed, mut flags) = (gate.is_closed(), self.flags.load(Acquire))",
+        without: "(mut flags, is_closed) = (self.flags.load(Acquire), gate.is_closed())",
+        model: "worlds::drain_against_enter",
+        finding: "a touch was lost",
     },
     Guard {
         purpose: "a waiter that gives up leaves the queue",

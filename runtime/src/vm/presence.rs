@@ -84,7 +84,7 @@ impl Presence {
         }
         Seat::with_own(|seat| {
             assert_is_outside(seat, "Guest::enter");
-            self.place.store(ENTERING, Relaxed);
+            self.place.store(ENTERING, Release);
             seat.take(gate, thread);
             fence(SeqCst); // Partners: `Gate::clear`, `hold` and `retire`.
             // The gate comes first: a safepoint that ends just now may have cleared `TOUCHED`.
@@ -110,7 +110,7 @@ impl Presence {
         self.step_out(gate, seat);
         self.change_flags(gate, |flags| (flags & HELD == 0).then_some(flags));
         gate.pass(seat, thread);
-        self.place.store(ENTERING, Relaxed);
+        self.place.store(ENTERING, Release);
         // This is ordered against each later change of the flags, as the fence of `enter` is.
         let flags = self.clear_flag(gate, KNOCKING);
         if flags & RETIRED != 0 {

@@ -14,7 +14,7 @@ use super::gate::Gate;
 use super::presence::Presence;
 use crate::facade::atomic::AtomicPtr;
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release};
-use crate::facade::{Mutex, const_thread_local, global, hint};
+use crate::facade::{MODEL, Mutex, const_thread_local, global, hint};
 use crate::thread::record::Record;
 
 global! {
@@ -71,7 +71,7 @@ impl Seat {
 
     #[inline(always)]
     pub(super) fn take(&self, gate: &'static Gate, thread: &'static Record) {
-        self.thread.store(ptr::from_ref(thread).cast_mut(), Relaxed);
+        self.thread.store(ptr::from_ref(thread).cast_mut(), Release);
         self.gate.store(ptr::from_ref(gate).cast_mut(), Release);
     }
 
@@ -97,7 +97,7 @@ impl Seat {
     /// Raises the poll word of the thread in the seat. If that has left, it polls once in vain.
     pub(super) fn alert(&self) {
         // SAFETY: rule 6 of the record.
-        if let Some(thread) = unsafe { self.thread.load(Relaxed).as_ref() } {
+        if let Some(thread) = unsafe { self.thread.load(Acquire).as_ref() } {
             thread.state.alert();
         }
     }
@@ -151,6 +151,9 @@ impl Drop for Ticket {
     fn drop(&mut self) {
         self.seat.turn_out();
         _ = OWN_SEAT.try_with(|own| own.set(ptr::null()));
-        SEATS.lock().remove(self.key);
+        // Loom drops a thread's locals in a random order, so only one of them may take its steps.
+        if !MODEL {
+            SEATS.lock().remove(self.key);
+        }
     }
 }
