@@ -4,6 +4,7 @@ mod client;
 mod http;
 mod load;
 mod soak;
+mod twine;
 mod websocket;
 
 use std::process::Command;

@@ -3,6 +3,7 @@
 mod churn;
 mod conformance;
 mod loading;
+mod twine;
 
 use pirn::Runtime;
 use pirn_jvmti::{LoadError, RuntimeAgents};
