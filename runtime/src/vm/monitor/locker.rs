@@ -23,7 +23,7 @@ global! {
 pub(super) struct Profile {
     /// Null until the locker is first used.
     thread: AtomicPtr<Record>,
-    /// It has been moved from a wait set to the contenders, and is still in its wait.
+    /// It has been moved from a wait set to the contenders, and does not own the monitor yet.
     pub(super) notified: hint::AtomicBool,
 }
 
@@ -93,10 +93,10 @@ impl Locker {
         self.interrupted.store(false, Release);
     }
 
-    /// Whether the locker has been notified in a [`Waiting::wait`](super::Waiting::wait) that has not
-    /// returned yet. It then waits only for its turn at the monitor.
+    /// Whether the locker has been notified, and has not taken the monitor back yet. It then waits
+    /// only for its turn.
     pub fn is_notified(&self) -> bool {
-        Profile::of(self.id).notified.load(Relaxed)
+        Profile::of(self.id).notified.load(Acquire)
     }
 
     /// Waits for at least `duration`. It leaves the permit of [`park`](crate::park) alone.

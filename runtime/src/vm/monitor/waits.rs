@@ -10,7 +10,7 @@ use super::Locker;
 use super::inflated::{Contender, Locked, Monitor};
 use super::locker::Profile;
 use crate::Thread;
-use crate::facade::atomic::Ordering::Relaxed;
+use crate::facade::atomic::Ordering::{Relaxed, Release};
 use crate::inspect::Blocker;
 use crate::thread::record::Record;
 use crate::thread::state::WaitReason;
@@ -105,6 +105,10 @@ impl Contention {
         let mut monitor = claim.monitor.lock();
         let is_owner = monitor.take_turn(claim.thread, contender, claim.entries);
         monitor.unlock_and_wake();
+        let notified = &Profile::of(claim.locker).notified;
+        if is_owner && notified.load(Relaxed) {
+            notified.store(false, Release);
+        }
         is_owner
     }
 }
@@ -166,7 +170,6 @@ impl Waiting {
             if !(timed_out || monitor.is_called(claim.locker)) {
                 return None;
             }
-            Profile::of(claim.locker).notified.store(false, Relaxed);
             return Some(Wakeup::Notified);
         }
         let wakeup = match me.take_interrupt() {
