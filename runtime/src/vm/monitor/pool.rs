@@ -8,7 +8,7 @@ use crate::facade::{AppendOnly, Lock, MODEL};
 use crate::thread::current_record;
 
 /// Carriers keep their free numbers apart, so that they seldom meet on a lock.
-const SHARDS: usize = if MODEL { 1 } else { 16 };
+const SHARDS: usize = if MODEL { 2 } else { 16 };
 /// How many entries are made at once, and how many a shard takes from another.
 const BATCH: usize = if MODEL { 4 } else { 64 };
 
@@ -47,8 +47,8 @@ impl<T: Default> Pool<T> {
     }
 
     fn own_shard(&self) -> &Lock<Vec<u32>> {
-        let carrier = (SHARDS > 1).then(|| current_record().state.load().carrier());
-        &self.free[carrier.flatten().unwrap_or(0) % SHARDS]
+        let carrier = current_record().state.load().carrier();
+        &self.free[carrier.unwrap_or(0) % SHARDS]
     }
 
     /// Only a whole one, or shards that are growing would take each other's new numbers.
