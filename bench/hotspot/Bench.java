@@ -40,7 +40,8 @@ final class Bench {
             case "skynet" -> Round.since(start, skynet(0, size));
             case "parked" -> parked(size, repeats);
             case "placement" -> placement(size, repeats);
-            case "frames" -> frames(size, repeats);
+            case "frames" -> frames(size, repeats, Bench::walk);
+            case "traces" -> frames(size, repeats, Bench::trace);
             case "ping-pong" -> Round.since(start, Sync.pingPong(size, repeats));
             case "fan-in" -> Round.since(start, Sync.fanIn(size, repeats));
             case "mutex" -> Round.since(start, Sync.mutex(size, repeats));
@@ -49,7 +50,13 @@ final class Bench {
             case "echo" -> Round.since(start, Server.start(Server::echo));
             case "http" -> Round.since(start, Server.start(Server::answerHttp));
             case "idle" -> Round.since(start, Server.startIdle(size));
-            default -> throw new IllegalArgumentException("HotSpot has no workload " + workload);
+            case "park-ping-pong" -> Round.since(start, Handoffs.parkPingPong(size, repeats));
+            case "wait-notify" -> Round.since(start, Handoffs.waitNotify(size, repeats));
+            case "sieve" -> Round.since(start, Kernels.sieve(size));
+            case "matrix" -> Round.since(start, Kernels.matrix(size));
+            case "tree" -> Round.since(start, Kernels.tree(size));
+            case "words" -> Round.since(start, Kernels.words(size));
+            default -> throw new IllegalArgumentException("Java has no workload " + workload);
         };
     }
 
@@ -198,17 +205,22 @@ final class Bench {
         return Integer.toUnsignedLong((int) state);
     }
 
-    private static Round frames(int depth, int walks) throws InterruptedException {
-        int ownFrames = (int) walkParked(0, 1).result();
-        return walkParked(depth - ownFrames, walks);
+    /** Fetches a thread's frames {@code walks} times, and returns how many that made. */
+    private interface Walker {
+        long walk(Thread thread, int walks);
     }
 
-    private static Round walkParked(int calls, int walks) throws InterruptedException {
+    private static Round frames(int depth, int walks, Walker walker) throws InterruptedException {
+        int ownFrames = (int) walkParked(0, 1, walker).result();
+        return walkParked(depth - ownFrames, walks, walker);
+    }
+
+    private static Round walkParked(int calls, int walks, Walker walker) throws InterruptedException {
         Thread thread = Thread.startVirtualThread(() -> parkBelow(calls));
         while (thread.getState() != Thread.State.WAITING) {
             Thread.yield();
         }
-        Round round = Round.since(System.nanoTime(), walk(thread, walks));
+        Round round = Round.since(System.nanoTime(), walker.walk(thread, walks));
         thread.interrupt();
         thread.join();
         return round;
@@ -221,6 +233,14 @@ final class Bench {
         while (!Thread.currentThread().isInterrupted()) {
             LockSupport.park();
         }
+    }
+
+    private static long trace(Thread thread, int walks) {
+        long frames = 0;
+        for (int i = 0; i < walks; i++) {
+            frames += thread.getStackTrace().length;
+        }
+        return frames;
     }
 
     /** In agent/agent.c. */

@@ -14,11 +14,11 @@ import java.util.stream.Stream;
 final class Sync {
     private static final int FAN_IN_CAPACITY = 1024;
 
-    private interface Body {
+    interface Body {
         long run(int number) throws InterruptedException;
     }
 
-    private static Bench.Task[] startAll(int size, Body body) {
+    static Bench.Task[] startAll(int size, Body body) {
         Bench.Task[] tasks = new Bench.Task[size];
         Arrays.setAll(tasks, number -> new Bench.Task() {
             @Override

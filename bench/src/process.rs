@@ -16,7 +16,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use crate::contenders::{self, Contender, Rounds, Setup};
+use crate::contenders::{self, Contender, Rounds, Setup, java};
 use crate::load;
 use crate::round::Round;
 use crate::workload::{Job, Workload};
@@ -25,6 +25,9 @@ const ROUND_LIMIT: Duration = Duration::from_secs(60);
 
 /// Starts the contender in a new process, which ends when the result is dropped.
 pub(crate) fn start(setup: Setup) -> Result<Rounds> {
+    if setup.workload == Workload::Hello && setup.contender.is_java() {
+        return java::start_hello(setup.contender);
+    }
     if setup.workload.is_served() {
         // Before the child starts, so that it inherits the limit.
         load::raise_descriptor_limit()?;
@@ -78,17 +81,7 @@ fn command(setup: Setup) -> Result<Command> {
             command = Command::new(built("go")?);
             command.env("GOMAXPROCS", carriers.to_string());
         }
-        Contender::Hotspot => {
-            command = Command::new(built("java")?);
-            command.args(HOTSPOT_OPTIONS);
-            command.arg(format!(
-                "-Djdk.virtualThreadScheduler.parallelism={carriers}"
-            ));
-            if setup.workload == Workload::Frames {
-                command.arg(format!("-agentpath:{}", built("libagent.so")?.display()));
-            }
-            command.arg("-cp").arg(built("classes")?).arg("Bench");
-        }
+        jvm if jvm.is_java() => command = java::server(setup)?,
         rust => {
             command = Command::new(env::current_exe()?);
             command.args(["serve", &format!("--carriers={carriers}")]);
@@ -99,15 +92,6 @@ fn command(setup: Setup) -> Result<Command> {
     command.arg(setup.workload.to_string());
     Ok(command)
 }
-
-const HOTSPOT_OPTIONS: &[&str] = &[
-    // Spares each thread an entry in the set that thread dumps read.
-    "-Djdk.trackAllThreads=false",
-    "--enable-native-access=ALL-UNNAMED",
-    // Warnings would go to the output, among the replies.
-    "-Xlog:disable",
-    "-Xlog:all=warning:stderr",
-];
 
 struct Process {
     child: Child,

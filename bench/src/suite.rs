@@ -87,6 +87,24 @@ const fn server(name: &'static str, workload: Workload) -> Benchmark {
     }
 }
 
+const fn java(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
+    Benchmark {
+        peers: &[Hotspot],
+        goals: &[Goal(PirnJava, Time, Ratio(2.0))],
+        ..scheduling(name, workload, sizes)
+    }
+}
+
+const NO_SLOWER: &[Goal] = &[Goal(PirnJava, Time, Ratio(1.0))];
+
+const fn kernel(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
+    Benchmark {
+        peers: &[HotspotXint],
+        goals: NO_SLOWER,
+        ..scheduling(name, workload, sizes)
+    }
+}
+
 pub(crate) const SUITE: &[Benchmark] = &[
     Benchmark {
         name: "switch",
@@ -154,6 +172,26 @@ pub(crate) const SUITE: &[Benchmark] = &[
         goals: &[Goal(Pirn, Cpu, AtMost(0.0))],
         ..blocking("idle", Workload::Idle, &[100, 1_000])
     },
+    java("java-yield", Workload::Yield, &[1_000]),
+    java("java-ping-pong", Workload::ParkPingPong, &[1, 100]),
+    java("java-wait-notify", Workload::WaitNotify, &[1, 100]),
+    Benchmark {
+        goals: &[
+            Goal(PirnJava, Time, Ratio(2.0)),
+            Goal(PirnJava, Bytes, Ratio(1.0)),
+        ],
+        ..java("java-parked", Workload::Parked, &[1_000_000])
+    },
+    java("java-traces", Workload::Traces, &[30, 300]),
+    Benchmark {
+        peers: &[HotspotUnshared],
+        goals: NO_SLOWER,
+        ..scheduling("java-hello", Workload::Hello, &[5])
+    },
+    kernel("java-sieve", Workload::Sieve, &[100_000]),
+    kernel("java-matrix", Workload::Matrix, &[100]),
+    kernel("java-tree", Workload::Tree, &[100_000]),
+    kernel("java-words", Workload::Words, &[10_000]),
 ];
 
 /// The benchmarks that a list of words with commas between selects, in the suite's order.

@@ -30,6 +30,22 @@ pub(crate) enum Workload {
     Placement,
     /// Count and then fetch, through JVMTI, the SIZE frames of a parked thread.
     Frames,
+    /// Java only: `Thread.getStackTrace` of a parked thread with SIZE frames.
+    Traces,
+    /// Java only: SIZE pairs of threads take turns, with park and unpark.
+    ParkPingPong,
+    /// Java only: SIZE pairs of threads take turns, with wait and notify.
+    WaitNotify,
+    /// Java only: start SIZE processes, one at a time, that print a line.
+    Hello,
+    /// Java only: count the primes below SIZE, in an array.
+    Sieve,
+    /// Java only: multiply two matrices of SIZE by SIZE doubles.
+    Matrix,
+    /// Java only: allocate a tree with SIZE leaves, and sum it through interface calls.
+    Tree,
+    /// Java only: put SIZE new strings in a hash map, and look each one up.
+    Words,
     /// SIZE pairs of threads pass a counter to and fro, over two channels of capacity 1.
     PingPong,
     /// SIZE threads send their numbers into one bounded channel, again and again.
@@ -129,8 +145,20 @@ impl Workload {
                 let results = (0..size).map(|number| compute(number, STEPS));
                 plan(STEPS, size, results.sum())
             }
-            Self::Frames => plan(2_000, 2_000, 2_000 * size),
-            Self::PingPong => shared(20_000),
+            Self::Frames | Self::Traces => plan(2_000, 2_000, 2_000 * size),
+            Self::Hello => plan(0, size, size),
+            Self::Sieve => {
+                let is_prime =
+                    |number: &u64| (2..=number.isqrt()).all(|d| !number.is_multiple_of(d));
+                plan(0, size, (2..size).filter(is_prime).count() as u64)
+            }
+            Self::Matrix => {
+                ensure!(size <= 4096, "a matrix's size must be at most 4096");
+                // The left one holds its row numbers, and the right one its column numbers.
+                plan(0, size.pow(3), size * numbers * numbers)
+            }
+            Self::Tree | Self::Words => plan(0, size, numbers),
+            Self::PingPong | Self::ParkPingPong | Self::WaitNotify => shared(20_000),
             Self::FanIn => {
                 let plan = shared(100_000);
                 let result = plan.job.repeats * numbers;

@@ -20,14 +20,15 @@ pub(crate) fn run(sh: &Shell, args: &[&str]) -> Result<()> {
             .env_remove("GOROOT")
             .run()?;
     }
-    if let Some(jdk) = or_skip("HotSpot and the JVMTI agent", tools::jdk(sh))? {
+    if let Some(jdk) = or_skip("the JVMs and the JVMTI agent", tools::jdk(sh))? {
         build_with_jdk(sh, &jdk, &peers)?;
     }
     Ok(cmd!(sh, "cargo run --release -p pirn-bench -- {args...}").run()?)
 }
 
 fn build_with_jdk(sh: &Shell, jdk: &Path, peers: &Path) -> Result<()> {
-    symlink(jdk.join("bin/java"), peers.join("java"))?;
+    symlink(jdk, peers.join("jdk"))?;
+    symlink(tools::pirn_java(sh)?, peers.join("pirn-java"))?;
     cmd!(sh, "{jdk}/bin/javac -Xlint:all -d {peers}/classes")
         .args(sh.read_dir("bench/hotspot")?)
         .run()?;

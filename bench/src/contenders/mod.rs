@@ -3,6 +3,7 @@
 mod agent;
 mod dump;
 mod epoll;
+pub(crate) mod java;
 mod may;
 mod parked;
 mod pirn;
@@ -36,18 +37,29 @@ pub(crate) enum Contender {
     /// pirn's bare continuations.
     #[value(name = "pirn-continuation")]
     Continuation,
+    /// pirn's JVM, with its defaults.
+    PirnJava,
     Corosensei,
     Tokio,
     May,
     Go,
     Hotspot,
+    /// HotSpot with `-Xint`: its interpreter alone.
+    HotspotXint,
+    /// HotSpot with `-Xshare:off`: no archive of loaded classes.
+    HotspotUnshared,
     /// A server with no runtime, on one thread: the cost of the system calls.
     Epoll,
 }
 
 impl Contender {
     pub(crate) fn is_pirn(self) -> bool {
-        self <= Self::Continuation
+        self <= Self::PirnJava
+    }
+
+    pub(crate) fn is_java(self) -> bool {
+        use Contender::*;
+        matches!(self, PirnJava | Hotspot | HotspotXint | HotspotUnshared)
     }
 
     pub(crate) fn clocks_waits(self) -> bool {
@@ -118,7 +130,7 @@ fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
         Continuation | Corosensei => switch::start(setup),
         Tokio => tokio::start::<S>(setup),
         May => Ok(may::start::<S>(setup)),
-        Go | Hotspot => process::start(setup),
+        Go | PirnJava | Hotspot | HotspotXint | HotspotUnshared => process::start(setup),
         Epoll => epoll::start(setup),
     }
 }

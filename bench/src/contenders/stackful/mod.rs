@@ -60,7 +60,7 @@ pub(super) fn round<R: Primitives + Sockets, S: Stamp>(setup: Setup, job: Job) -
         Workload::Echo | Workload::Http | Workload::Idle => {
             return Ok(server::start::<R>(setup.workload, job)?);
         }
-        Workload::Switch | Workload::Frames | Workload::Dump => return Err(setup.unsupported()),
+        _ => return Err(setup.unsupported()),
     };
     Ok(Round::since(start, result))
 }

@@ -74,7 +74,7 @@ async fn round<S: Stamp>(setup: Setup, job: Job) -> Result<Round> {
         Workload::Echo | Workload::Http | Workload::Idle => {
             return Ok(server::start(setup.workload, job).await?);
         }
-        Workload::Switch | Workload::Frames | Workload::Dump => return Err(setup.unsupported()),
+        _ => return Err(setup.unsupported()),
     };
     Ok(Round::since(start, result))
 }

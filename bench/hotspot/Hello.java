@@ -1,0 +1,6 @@
+/** What is timed is the whole process. */
+final class Hello {
+    public static void main(String[] args) {
+        System.out.println("Hello, world!");
+    }
+}

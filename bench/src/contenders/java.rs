@@ -1,0 +1,69 @@
+//! The JVMs. All run the classes of `hotspot/`.
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::Result;
+
+use super::{Contender, Rounds, Setup};
+use crate::process::built;
+use crate::round::Round;
+use crate::workload::Workload;
+
+const HOTSPOT_OPTIONS: &[&str] = &[
+    // Spares each thread an entry in the set that thread dumps read.
+    "-Djdk.trackAllThreads=false",
+    "--enable-native-access=ALL-UNNAMED",
+    // Warnings would go to the output, among the replies.
+    "-Xlog:disable",
+    "-Xlog:all=warning:stderr",
+];
+
+/// A JVM that serves rounds, once it is given the workload's name.
+pub(crate) fn server(setup: Setup) -> Result<Command> {
+    let mut command = launcher(setup.contender)?;
+    if setup.contender != Contender::PirnJava {
+        command.args(HOTSPOT_OPTIONS);
+    }
+    let carriers = setup.carriers;
+    command.arg(format!(
+        "-Djdk.virtualThreadScheduler.parallelism={carriers}"
+    ));
+    if setup.workload == Workload::Frames {
+        command.arg(format!("-agentpath:{}", built("libagent.so")?.display()));
+    }
+    command.arg("Bench");
+    Ok(command)
+}
+
+/// Rounds of [`Workload::Hello`], whose result is the processes that said it.
+pub(crate) fn start_hello(contender: Contender) -> Result<Rounds> {
+    let mut command = launcher(contender)?;
+    command.arg("Hello");
+    Ok(Box::new(move |job| {
+        let (start, mut greetings) = (Instant::now(), 0);
+        for _ in 0..job.size {
+            let output = command.output()?;
+            greetings += u64::from(output.status.success() && output.stdout == b"Hello, world!\n");
+        }
+        Ok(Round::since(start, greetings))
+    }))
+}
+
+fn launcher(contender: Contender) -> Result<Command> {
+    let jdk = built("jdk")?;
+    let mut command = Command::new(match contender {
+        Contender::PirnJava => built("pirn-java")?,
+        _ => jdk.join("bin/java"),
+    });
+    command.args(match contender {
+        Contender::HotspotXint => Some("-Xint"),
+        Contender::HotspotUnshared => Some("-Xshare:off"),
+        _ => None,
+    });
+    command
+        .env("PIRN_JAVA_HOME", jdk)
+        .arg("-cp")
+        .arg(built("classes")?);
+    Ok(command)
+}
