@@ -111,6 +111,12 @@ impl LockWord {
         Self(AtomicU32::new(FREE))
     }
 
+    /// An unlocked word. Loom's cannot be made in a constant.
+    #[cfg(loom)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// Takes the monitor, or enters it once more. It may spin for some microseconds.
     ///
     /// # Errors
