@@ -124,8 +124,7 @@ impl Carrier {
     }
 
     /// Runs the errand with which the mounted thread has just switched to its carrier.
-    #[cold]
-    #[inline(never)]
+    #[inline]
     pub(super) fn serve_errand(&self, record: &Record) {
         // SAFETY: the thread is stopped in `switch_to_carrier`, and its scratch is ours meanwhile.
         unsafe {

@@ -68,11 +68,9 @@ impl Carrier {
             self.mount_with_care(record, word, events)?
         };
         let stop = if entered {
-            loop {
-                match self.switch_into(record) {
-                    Stop::Suspended(Some(Wait::ERRAND)) => self.serve_errand(record),
-                    stop => break stop,
-                }
+            match self.switch_into(record) {
+                Stop::Suspended(Some(Wait::ERRAND)) => self.serve_errands(record),
+                stop => stop,
             }
         } else {
             Stop::Suspended(None)
@@ -160,6 +158,20 @@ impl Carrier {
                 }
             },
         )
+    }
+
+    /// Goes on with a thread that has stopped for an errand, until it stops for something else. A
+    /// loop in `carry` would cost each spawn some nanoseconds.
+    #[cold]
+    #[inline(never)]
+    fn serve_errands(&self, record: &'static Record) -> Stop {
+        loop {
+            self.serve_errand(record);
+            match self.switch_into(record) {
+                Stop::Suspended(Some(Wait::ERRAND)) => {}
+                stop => return stop,
+            }
+        }
     }
 
     #[cold]

@@ -91,7 +91,9 @@ fn a_wrapper_that_does_not_serve_ends_the_process() {
 #[test]
 fn a_carrier_that_says_it_blocks_gets_a_spare_for_a_short_wait() {
     fn wait_pinned() {
+        pirn::vm::pin();
         pirn::sleep(Duration::from_millis(1));
+        pirn::vm::unpin();
     }
     fn wait_in_the_kernel() {
         pirn::vm::expect_blocking(true);
@@ -99,18 +101,16 @@ fn a_carrier_that_says_it_blocks_gets_a_spare_for_a_short_wait() {
         pirn::vm::expect_blocking(false);
     }
     for wait in [wait_pinned, wait_in_the_kernel] {
-        eventually(|| {
-            let runtime = Runtime::builder().carriers(1).build().unwrap();
-            runtime.run(|| {
-                // The watchdog takes some milliseconds to start.
-                pirn::sleep(Duration::from_millis(20));
-                let (other_ran, start) = (Flag::default(), std::time::Instant::now());
-                let raised = other_ran.clone();
-                pirn::vm::pin();
-                pirn::spawn(move || raised.raise());
-                wait();
-                other_ran.is_raised() && start.elapsed() < Duration::from_millis(8)
-            })
-        });
+        let builder = MIGRATE.builder().carriers(1).spare_carriers(1);
+        let runtime = builder.build().unwrap();
+        for _ in 0..2 {
+            runtime.spawn(move || {
+                while !pirn::is_cancelled() {
+                    wait();
+                    pirn::yield_now();
+                }
+            });
+        }
+        eventually(|| runtime.inspector().carriers().len() == 2);
     }
 }
