@@ -23,7 +23,11 @@ static GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 const FIRST_CLASSES: [&str; 3] = ["java/lang/String", "java/lang/System", "java/lang/Class"];
 
 /// The JDK assumes that the VM has initialised these before its first phase.
-const NEXT_CLASSES: [&str; 3] = ["java/lang/Module", "java/lang/reflect/Method", "java/lang/ref/Finalizer"];
+const NEXT_CLASSES: [&str; 3] = [
+    "java/lang/Module",
+    "java/lang/reflect/Method",
+    "java/lang/ref/Finalizer",
+];
 
 pub(crate) fn configure(options: Options, jdk: Jdk) {
     SETTINGS.get_or_init(|| (options, jdk));
@@ -75,26 +79,52 @@ pub(crate) fn start() -> Attachment {
     let thread = main.thread();
     if thread.scope(|| bring_up(&main)).is_err() {
         let exception = thread.take_exception().expect("it has thrown");
-        let message = throw::MESSAGE.get_raw(exception).map(string::to_text).unwrap_or_default();
-        fail(format_args!("{}: {message}{}", exception.class(), crate::trace::describe(exception)));
+        let message = throw::MESSAGE
+            .get_raw(exception)
+            .map(string::to_text)
+            .unwrap_or_default();
+        fail(format_args!(
+            "{}: {message}{}",
+            exception.class(),
+            crate::trace::describe(exception)
+        ));
     }
     main
 }
 
 fn initialize(thread: &JavaThread, classes: &[&'static str]) -> Result {
-    classes.iter().try_for_each(|name| KnownClass::new(name).get().initialize(thread))
+    classes
+        .iter()
+        .try_for_each(|name| KnownClass::new(name).get().initialize(thread))
 }
 
 fn bring_up(main: &Attachment) -> Result {
     let thread = main.thread();
-    let offset = |name: &'static str| KnownField::<Reference>::new("java/lang/ref/Reference", name).field().offset() as u32;
-    pirn_heap::set_reference_fields(ReferenceFields { referent: offset("referent"), discovered: offset("discovered"), next: offset("next") });
+    let offset = |name: &'static str| {
+        KnownField::<Reference>::new("java/lang/ref/Reference", name)
+            .field()
+            .offset() as u32
+    };
+    pirn_heap::set_reference_fields(ReferenceFields {
+        referent: offset("referent"),
+        discovered: offset("discovered"),
+        next: offset("next"),
+    });
     jni::load_libjava(thread);
     initialize(thread, &FIRST_CLASSES)?;
     describe_machine(thread)?;
     let system = thread.construct(GROUP.get(), "()V", &[])?;
-    let arguments = [system.into(), string::new(thread, "main")?.into(), 10.into(), false.into()];
-    let group = thread.construct(GROUP.get(), "(Ljava/lang/ThreadGroup;Ljava/lang/String;IZ)V", &arguments)?;
+    let arguments = [
+        system.into(),
+        string::new(thread, "main")?.into(),
+        10.into(),
+        false.into(),
+    ];
+    let group = thread.construct(
+        GROUP.get(),
+        "(Ljava/lang/ThreadGroup;Ljava/lang/String;IZ)V",
+        &arguments,
+    )?;
     SYSTEM_GROUP.get_or_init(|| Global::new(system));
     MAIN_GROUP.get_or_init(|| Global::new(group));
     main.introduce("main", group, false)?;
@@ -108,16 +138,23 @@ fn bring_up(main: &Attachment) -> Result {
     if phase("initPhase2", "(ZZ)I", &[false.into(), false.into()])?.int() != 0 {
         exit(1);
     }
-    phase("initPhase3", "()V", &[]).map(drop)
+    phase("initPhase3", "()V", &[])?;
+    crate::invoke::announce(thread)
 }
 
 /// The class's initialiser sets each of its constants to zero, for the VM to overwrite.
 fn describe_machine(thread: &JavaThread) -> Result {
     let class = KnownClass::new("jdk/internal/misc/UnsafeConstants").get();
     class.initialize(thread)?;
-    let constants = [("ADDRESS_SIZE0", size_of::<usize>()), ("PAGE_SIZE", os::page_size()), ("UNALIGNED_ACCESS", 1)];
+    let constants = [
+        ("ADDRESS_SIZE0", size_of::<usize>()),
+        ("PAGE_SIZE", os::page_size()),
+        ("UNALIGNED_ACCESS", 1),
+    ];
     for (name, value) in constants {
-        let field = class.declared_field(name.into()).unwrap_or_else(|| fail(format_args!("{class} has no {name}")));
+        let field = class
+            .declared_field(name.into())
+            .unwrap_or_else(|| fail(format_args!("{class} has no {name}")));
         field.set(thread, None, (value as i32).into());
     }
     Ok(())

@@ -16,7 +16,9 @@ struct Collector {
 }
 
 pub(crate) fn start() -> Result<(), StartError> {
-    static COLLECTOR: Collector = Collector { stopped: Mutex::new(None) };
+    static COLLECTOR: Collector = Collector {
+        stopped: Mutex::new(None),
+    };
     let options = boot::options();
     let settings = Settings {
         initial_bytes: options.initial_heap,
@@ -36,7 +38,12 @@ impl Host for Collector {
         if boot::options().verbose_gc {
             let usage = pirn_heap::usage();
             let (young, full) = (usage.young_collections, usage.full_collections);
-            println!("[gc] {young} young, {full} full, {:?} paused: {}M of {}M", usage.paused, usage.used >> 20, usage.committed >> 20);
+            println!(
+                "[gc] {young} young, {full} full, {:?} paused: {}M of {}M",
+                usage.paused,
+                usage.used >> 20,
+                usage.committed >> 20
+            );
         }
         self.stopped.lock().take();
     }
@@ -62,7 +69,9 @@ impl Host for Collector {
 
     fn weak_roots(&self, strength: Strength, survivor: &mut dyn FnMut(Obj) -> Option<Obj>) {
         if strength == Strength::Phantom {
-            WEAK_GLOBALS.for_each(|slot, object| slot.store(survivor(object).map_or(0, Obj::bits), Relaxed));
+            WEAK_GLOBALS.for_each(|slot, object| {
+                slot.store(survivor(object).map_or(0, Obj::bits), Relaxed)
+            });
         }
     }
 
@@ -71,6 +80,7 @@ impl Host for Collector {
     }
 
     fn spawn_thread(&self, name: &str, body: Box<dyn FnOnce() + Send>) {
-        thread::spawn_os_thread(name, 0, body).unwrap_or_else(|error| boot::abort(format_args!("{name} cannot start: {error}")));
+        thread::spawn_os_thread(name, 0, body)
+            .unwrap_or_else(|error| boot::abort(format_args!("{name} cannot start: {error}")));
     }
 }

@@ -11,29 +11,51 @@ use crate::prelude::*;
 use crate::{boot, thread, trace};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
-static LOAD_MAIN: KnownMethod = KnownMethod::new(HELPER, "checkAndLoadMain", "(ZILjava/lang/String;)Ljava/lang/Class;");
-static DECODE: KnownMethod = KnownMethod::new(HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
-static SHOW_SETTINGS: KnownMethod = KnownMethod::new(HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
+static LOAD_MAIN: KnownMethod = KnownMethod::new(
+    HELPER,
+    "checkAndLoadMain",
+    "(ZILjava/lang/String;)Ljava/lang/Class;",
+);
+static DECODE: KnownMethod =
+    KnownMethod::new(HELPER, "makePlatformString", "(Z[B)Ljava/lang/String;");
+static SHOW_SETTINGS: KnownMethod =
+    KnownMethod::new(HELPER, "showSettings", "(ZLjava/lang/String;JJJ)V");
 static LIST_MODULES: KnownMethod = KnownMethod::new(HELPER, "listModules", "()V");
-static DESCRIBE_MODULE: KnownMethod = KnownMethod::new(HELPER, "describeModule", "(Ljava/lang/String;)V");
+static DESCRIBE_MODULE: KnownMethod =
+    KnownMethod::new(HELPER, "describeModule", "(Ljava/lang/String;)V");
 static MAIN_HAS_NO_ARGUMENTS: KnownField<u8> = KnownField::new(HELPER, "noArgMain");
 static PRINT_VERSION: KnownMethod = KnownMethod::new("java/lang/VersionProps", "print", "(Z)V");
 static SHUT_DOWN: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
-static DISPATCH_UNCAUGHT: KnownMethod = KnownMethod::new("java/lang/Thread", "dispatchUncaughtException", "(Ljava/lang/Throwable;)V");
+static DISPATCH_UNCAUGHT: KnownMethod = KnownMethod::new(
+    "java/lang/Thread",
+    "dispatchUncaughtException",
+    "(Ljava/lang/Throwable;)V",
+);
 
 pub(crate) fn run() -> ! {
-    let options = Options::parse(env::args_os().skip(1), &|name| env::var_os(name)).unwrap_or_else(|exit| stop(&exit));
-    options.notices.iter().for_each(|notice| eprintln!("{notice}"));
+    let options = Options::parse(env::args_os().skip(1), &|name| env::var_os(name))
+        .unwrap_or_else(|exit| stop(&exit));
+    options
+        .notices
+        .iter()
+        .for_each(|notice| eprintln!("{notice}"));
     if !options.agents.is_empty() {
-        boot::fail("pirn-java cannot load agents: -agentlib, -agentpath and -javaagent are not implemented");
+        boot::fail(
+            "pirn-java cannot load agents: -agentlib, -agentpath and -javaagent are not implemented",
+        );
     }
     boot::configure(options, Jdk::find().unwrap_or_else(|exit| stop(&exit)));
     // A thread that unwound from the middle of the VM would leave the others waiting for it.
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         report(panic);
-        if let Some(thread) = JavaThread::try_current().filter(|thread| thread.guest().is_inside()) {
-            thread.stack.activations().take(32).for_each(|frame| eprintln!("\tat {}", trace::Position::of(&frame)));
+        if let Some(thread) = JavaThread::try_current().filter(|thread| thread.guest().is_inside())
+        {
+            thread
+                .stack
+                .activations()
+                .take(32)
+                .for_each(|frame| eprintln!("\tat {}", trace::Position::of(&frame)));
         }
         process::abort();
     }));
@@ -60,7 +82,9 @@ fn run_main_thread() {
     drop(main);
     // If the heap is too full for another `Thread`, the hooks go without.
     let last = thread::Attachment::new();
-    let is_named = last.introduce("DestroyJavaVM", boot::main_group(), false).is_ok();
+    let is_named = last
+        .introduce("DestroyJavaVM", boot::main_group(), false)
+        .is_ok();
     thread::wait_for_non_daemons(last.thread());
     if is_named {
         _ = SHUT_DOWN.call(last.thread(), &[]);
@@ -74,14 +98,26 @@ fn platform_string(thread: &JavaThread, text: &OsStr) -> Result<Option<Ref>> {
         return string::from_name(thread, Name(text.as_bytes())).map(Some);
     }
     let bytes = thread.new_primitive_array::<i8>(bytemuck::cast_slice(text.as_bytes()))?;
-    Ok(DECODE.call(thread, &[true.into(), bytes.into()])?.reference())
+    Ok(DECODE
+        .call(thread, &[true.into(), bytes.into()])?
+        .reference())
 }
 
 fn act(thread: &JavaThread) -> Result {
     let options = boot::options();
     if let Some(flag) = &options.show_settings {
-        let [initial, max, stack] = [options.initial_heap, options.max_heap, options.stack_size].map(|size| (size.unwrap_or(0) as i64).into());
-        SHOW_SETTINGS.call(thread, &[true.into(), string::new(thread, flag)?.into(), initial, max, stack])?;
+        let [initial, max, stack] = [options.initial_heap, options.max_heap, options.stack_size]
+            .map(|size| (size.unwrap_or(0) as i64).into());
+        SHOW_SETTINGS.call(
+            thread,
+            &[
+                true.into(),
+                string::new(thread, flag)?.into(),
+                initial,
+                max,
+                stack,
+            ],
+        )?;
     }
     if let Some(stream) = &options.show_version {
         PRINT_VERSION.call(thread, &[matches!(stream, Stream::Stderr).into()])?;
@@ -89,38 +125,75 @@ fn act(thread: &JavaThread) -> Result {
     match &options.action {
         Action::Version | Action::ValidateModules => Ok(()),
         Action::ListModules => LIST_MODULES.call(thread, &[]).map(drop),
-        Action::DescribeModule(name) => DESCRIBE_MODULE.call(thread, &[string::new(thread, name)?.into()]).map(drop),
-        Action::Run { mode, what, arguments, dry_run } => {
+        Action::DescribeModule(name) => DESCRIBE_MODULE
+            .call(thread, &[string::new(thread, name)?.into()])
+            .map(drop),
+        Action::Run {
+            mode,
+            what,
+            arguments,
+            dry_run,
+        } => {
             let class = load_main_class(thread, *mode, what)?;
-            let arguments = thread.new_array_of(string::CLASS.get(), arguments, |text| platform_string(thread, text))?;
-            if *dry_run { Ok(()) } else { call_main(thread, class, arguments) }
+            let arguments = thread.new_array_of(string::CLASS.get(), arguments, |text| {
+                platform_string(thread, text)
+            })?;
+            if *dry_run {
+                Ok(())
+            } else {
+                call_main(thread, class, arguments)
+            }
         }
     }
 }
 
 fn load_main_class(thread: &JavaThread, mode: LaunchMode, what: &OsStr) -> Result<&'static Class> {
-    let arguments = [true.into(), (mode as i32).into(), platform_string(thread, what)?.into()];
-    Ok(Class::of_mirror(thread.non_null(LOAD_MAIN.call(thread, &arguments)?.reference())?))
+    let arguments = [
+        true.into(),
+        (mode as i32).into(),
+        platform_string(thread, what)?.into(),
+    ];
+    Ok(Class::of_mirror(thread.non_null(
+        LOAD_MAIN.call(thread, &arguments)?.reference(),
+    )?))
 }
 
 fn call_main(thread: &JavaThread, class: &'static Class, arguments: Ref) -> Result {
     let takes_arguments = MAIN_HAS_NO_ARGUMENTS.get(MAIN_HAS_NO_ARGUMENTS.statics()) == 0;
-    let descriptor = if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" };
+    let descriptor = if takes_arguments {
+        "([Ljava/lang/String;)V"
+    } else {
+        "()V"
+    };
     let main = class.link_method(thread, None, "main".into(), descriptor.into())?;
     class.initialize(thread)?;
-    let receiver = (!main.is_static()).then(|| thread.construct(class, "()V", &[])).transpose()?;
-    let arguments: Vec<_> = receiver.into_iter().chain(takes_arguments.then_some(arguments)).map(Value::from).collect();
+    let receiver = (!main.is_static())
+        .then(|| thread.construct(class, "()V", &[]))
+        .transpose()?;
+    let arguments: Vec<_> = receiver
+        .into_iter()
+        .chain(takes_arguments.then_some(arguments))
+        .map(Value::from)
+        .collect();
     thread.call_virtual(main, &arguments).map(drop)
 }
 
 /// Hands the pending exception to the thread's handler.
 #[cold]
 pub(crate) fn report_uncaught(thread: &JavaThread) {
-    let (exception, object) = (thread.take_exception(), thread.object().map(|object| thread.local(object)));
-    if DISPATCH_UNCAUGHT.call(thread, &[object.into(), exception.into()]).is_err()
+    let (exception, object) = (
+        thread.take_exception(),
+        thread.object().map(|object| thread.local(object)),
+    );
+    if DISPATCH_UNCAUGHT
+        .call(thread, &[object.into(), exception.into()])
+        .is_err()
         && let (Some(second), Some(object)) = (thread.take_exception(), object)
     {
         let name = thread::name_of(object.obj());
-        eprintln!("\nException: {} thrown from the UncaughtExceptionHandler in thread \"{name}\"", second.class());
+        eprintln!(
+            "\nException: {} thrown from the UncaughtExceptionHandler in thread \"{name}\"",
+            second.class()
+        );
     }
 }

@@ -24,7 +24,10 @@ pub(crate) fn page_size() -> usize {
 /// The clock of `System.nanoTime`, which the JDK's libraries read too.
 #[inline]
 pub(crate) fn monotonic_nanos() -> i64 {
-    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut now = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: the pointer is to a `timespec`.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut now) };
     now.tv_sec * 1_000_000_000 + now.tv_nsec
@@ -79,7 +82,10 @@ pub(crate) fn raise(signal: c_int) {
 
 /// Lets the process open as many files as it may ever, as `java` does.
 pub(crate) fn raise_descriptor_limit() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    let mut limit = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
     // SAFETY: the pointers are to an `rlimit`.
     unsafe {
         if libc::getrlimit(libc::RLIMIT_NOFILE, &raw mut limit) == 0 {

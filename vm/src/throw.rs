@@ -69,7 +69,8 @@ exceptions! {
     VirtualMachine "java/lang/VirtualMachineError",
 }
 
-pub(crate) static MESSAGE: KnownField<Reference> = KnownField::new("java/lang/Throwable", "detailMessage");
+pub(crate) static MESSAGE: KnownField<Reference> =
+    KnownField::new("java/lang/Throwable", "detailMessage");
 pub(crate) static CAUSE: KnownField<Reference> = KnownField::new("java/lang/Throwable", "cause");
 
 /// Thrown when there is no room even for an error.
@@ -114,7 +115,11 @@ impl JavaThread {
             boot::fail(format_args!("{class}: {}", message.unwrap_or_default()));
         }
         self.throw_made(|| match message {
-            Some(text) => self.construct(class, "(Ljava/lang/String;)V", &[string::new(self, text)?.into()]),
+            Some(text) => self.construct(
+                class,
+                "(Ljava/lang/String;)V",
+                &[string::new(self, text)?.into()],
+            ),
             None => self.construct(class, "()V", &[]),
         })
     }
@@ -138,7 +143,11 @@ impl JavaThread {
     pub(crate) fn throw_wrapped(&self, exception: Exception) -> Thrown {
         self.throw_made(|| {
             let cause = self.take_exception();
-            self.construct(exception.class(), "(Ljava/lang/Throwable;)V", &[cause.into()])
+            self.construct(
+                exception.class(),
+                "(Ljava/lang/Throwable;)V",
+                &[cause.into()],
+            )
         })
     }
 
@@ -181,7 +190,8 @@ impl JavaThread {
 
     pub(crate) fn has_thrown(&self, exception: Exception) -> bool {
         let class = exception.class();
-        self.pending_exception().is_some_and(|pending| pending.is_instance_of(class))
+        self.pending_exception()
+            .is_some_and(|pending| pending.is_instance_of(class))
     }
 
     /// Catches the pending exception.

@@ -46,7 +46,10 @@ pub(crate) struct Position {
 
 impl Position {
     pub(crate) fn of(frame: &Activation) -> Self {
-        Self { code: frame.code, bci: frame.bci }
+        Self {
+            code: frame.code,
+            bci: frame.bci,
+        }
     }
 
     fn pack(self) -> i64 {
@@ -54,7 +57,10 @@ impl Position {
     }
 
     fn unpack(bits: i64) -> Self {
-        Self { code: Code::with_id((bits >> 16) as u32), bci: bits as u16 }
+        Self {
+            code: Code::with_id((bits >> 16) as u32),
+            bci: bits as u16,
+        }
     }
 
     fn line(self) -> i32 {
@@ -68,7 +74,9 @@ impl Position {
     /// the first.
     pub(crate) fn element(self, thread: &JavaThread) -> Result<Ref> {
         let method = self.code.method;
-        let element = thread.copy_of(cached(&method.trace_element, || first_element(thread, method))?)?;
+        let element = thread.copy_of(cached(&method.trace_element, || {
+            first_element(thread, method)
+        })?)?;
         LINE.set(element, self.line());
         Ok(element)
     }
@@ -81,7 +89,10 @@ impl fmt::Display for Position {
         if let Some(module) = &class.module.name {
             write!(formatter, "{module}/")?;
         }
-        match (class.file().and_then(|file| file.source_file()), self.line()) {
+        match (
+            class.file().and_then(|file| file.source_file()),
+            self.line(),
+        ) {
             (_, NATIVE_LINE) => write!(formatter, "Native Method)"),
             (None, _) => write!(formatter, "Unknown Source)"),
             (Some(file), UNKNOWN_LINE) => write!(formatter, "{file})"),
@@ -104,11 +115,40 @@ fn first_element(thread: &JavaThread, method: &'static Method) -> Result<Ref> {
     let description = class.module.description.get();
     CLASS_OBJECT.set(thread, element, Some(class.mirror()));
     CLASS_NAME.set(thread, element, Some(class.name_string(thread)?));
-    METHOD_NAME.set(thread, element, Some(string::intern_name(thread, method.name)?));
-    FILE_NAME.set(thread, element, file.map(|file| string::intern_name(thread, file)).transpose()?);
-    LOADER_NAME.set(thread, element, class.loader.object().and_then(|loader| NAME_OF_LOADER.get_raw(loader)));
-    MODULE_NAME.set(thread, element, class.module.object().and_then(|module| NAME_OF_MODULE.get_raw(module)));
-    MODULE_VERSION.set(thread, element, description.and_then(|it| it.version.as_ref()).map(Global::get));
+    METHOD_NAME.set(
+        thread,
+        element,
+        Some(string::intern_name(thread, method.name)?),
+    );
+    FILE_NAME.set(
+        thread,
+        element,
+        file.map(|file| string::intern_name(thread, file))
+            .transpose()?,
+    );
+    LOADER_NAME.set(
+        thread,
+        element,
+        class
+            .loader
+            .object()
+            .and_then(|loader| NAME_OF_LOADER.get_raw(loader)),
+    );
+    MODULE_NAME.set(
+        thread,
+        element,
+        class
+            .module
+            .object()
+            .and_then(|module| NAME_OF_MODULE.get_raw(module)),
+    );
+    MODULE_VERSION.set(
+        thread,
+        element,
+        description
+            .and_then(|it| it.version.as_ref())
+            .map(Global::get),
+    );
     // It takes the class from the element, whose module may have no object yet.
     if class.module.object().is_some() {
         COMPUTE_FORMAT.call(thread, &[element.into()])?;
@@ -117,36 +157,62 @@ fn first_element(thread: &JavaThread, method: &'static Method) -> Result<Ref> {
 }
 
 pub(crate) fn elements(thread: &JavaThread, positions: &[Position]) -> Result<Ref> {
-    thread.new_array_of(ELEMENT_CLASS.get(), positions, |position| position.element(thread))
+    thread.new_array_of(ELEMENT_CLASS.get(), positions, |position| {
+        position.element(thread)
+    })
 }
 
 /// The frames that a trace shows, youngest first.
 pub(crate) fn visible(state: &State) -> impl Iterator<Item = Activation> {
-    state.stack.activations().filter(|frame| !frame.method().has_mark(Mark::Hidden))
+    state
+        .stack
+        .activations()
+        .filter(|frame| !frame.method().has_mark(Mark::Hidden))
 }
 
 /// The classes on the stack, youngest first, without those of reflection and method handles.
 pub(crate) fn caller_classes(thread: &JavaThread) -> impl Iterator<Item = &'static Class> {
-    let is_plumbing = |method: &&Method| {
-        let class = method.holder();
-        (method.name == "invoke" && class.name == "java/lang/reflect/Method")
-            || class.is_subtype_of(METHOD_ACCESSOR.get())
-            || method.has_mark(Mark::LambdaForm)
-    };
-    thread.stack.activations().map(|frame| frame.method()).filter(move |method| !is_plumbing(method)).map(Method::holder)
+    thread
+        .stack
+        .activations()
+        .map(|frame| frame.method())
+        .filter(|method| !is_plumbing(method))
+        .map(Method::holder)
+}
+
+/// Whether `method` is part of a reflective call or of a method handle.
+pub(crate) fn is_plumbing(method: &Method) -> bool {
+    let class = method.holder();
+    (method.name == "invoke" && class.name == "java/lang/reflect/Method")
+        || class.is_subtype_of(METHOD_ACCESSOR.get())
+        || method.has_mark(Mark::LambdaForm)
 }
 
 /// Records the thread's stack in `throwable`, less the frames that are making it.
 pub(crate) fn fill_in(thread: &JavaThread, throwable: Ref) -> Result {
     let class = throwable.class();
-    let is_own = |frame: &Activation, name: &str| frame.method().name == name && class.is_subtype_of(frame.method().holder());
-    let frames = thread.stack.activations().skip_while(|frame| is_own(frame, "fillInStackTrace"));
-    let mut frames = frames.skip_while(|frame| is_own(frame, "<init>")).peekable();
+    let is_own = |frame: &Activation, name: &str| {
+        frame.method().name == name && class.is_subtype_of(frame.method().holder())
+    };
+    let frames = thread
+        .stack
+        .activations()
+        .skip_while(|frame| is_own(frame, "fillInStackTrace"));
+    let mut frames = frames
+        .skip_while(|frame| is_own(frame, "<init>"))
+        .peekable();
     let is_hidden = |frame: &Activation| frame.method().has_mark(Mark::Hidden);
     let thrower_is_hidden = frames.peek().is_some_and(is_hidden);
-    let positions = frames.filter(|frame| !is_hidden(frame)).take(MAX_DEPTH).map(|frame| Position::of(&frame).pack());
+    let positions = frames
+        .filter(|frame| !is_hidden(frame))
+        .take(MAX_DEPTH)
+        .map(|frame| Position::of(&frame).pack());
     let packed: Vec<_> = positions.chain([thrower_is_hidden.into()]).collect();
-    BACKTRACE.set(thread, throwable, Some(thread.new_primitive_array(&packed)?));
+    BACKTRACE.set(
+        thread,
+        throwable,
+        Some(thread.new_primitive_array(&packed)?),
+    );
     DEPTH.set(throwable, packed.len() as i32 - 1);
     Ok(())
 }
@@ -160,20 +226,33 @@ pub(crate) fn copy(thread: &JavaThread, from: Ref, to: Ref) {
 
 /// The frames in a throwable's `backtrace`.
 pub(crate) fn recorded(backtrace: impl Object) -> Vec<Position> {
-    backtrace.with_elements(|packed: &[i64]| packed[..packed.len() - 1].iter().map(|&bits| Position::unpack(bits)).collect())
+    backtrace.with_elements(|packed: &[i64]| {
+        packed[..packed.len() - 1]
+            .iter()
+            .map(|&bits| Position::unpack(bits))
+            .collect()
+    })
 }
 
 /// Where `throwable` was made, unless that frame is hidden.
 pub(crate) fn origin(throwable: Ref) -> Option<(&'static Method, u16)> {
-    let first = BACKTRACE.get_raw(throwable)?.with_elements(|packed: &[i64]| match *packed {
-        [first, .., 0] => Some(Position::unpack(first)),
-        _ => None,
-    })?;
+    let first = BACKTRACE
+        .get_raw(throwable)?
+        .with_elements(|packed: &[i64]| match *packed {
+            [first, .., 0] => Some(Position::unpack(first)),
+            _ => None,
+        })?;
     Some((first.code.method, first.bci))
 }
 
 /// The frames of `throwable`, each on a new line, for when Java code cannot print them.
 pub(crate) fn describe(throwable: Ref) -> String {
-    let positions = BACKTRACE.get_raw(throwable).map(recorded).unwrap_or_default();
-    positions.iter().map(|position| format!("\n\tat {position}")).collect()
+    let positions = BACKTRACE
+        .get_raw(throwable)
+        .map(recorded)
+        .unwrap_or_default();
+    positions
+        .iter()
+        .map(|position| format!("\n\tat {position}"))
+        .collect()
 }

@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::mem;
 use std::ptr::NonNull;
+use std::rc::Rc;
 
 use super::record::{Extras, Identity, Record};
 use super::state::Phase;
@@ -14,7 +15,7 @@ const_thread_local! {
     static CURRENT: Cell<Option<&'static Record>> = Cell::new(None);
 }
 const_thread_local! {
-    static OS_ENTRY: OnceCell<OsThreadEntry> = OnceCell::new();
+    static OS_ENTRY: OnceCell<Rc<OsThreadEntry>> = OnceCell::new();
 }
 
 /// The calling thread: a virtual thread, or else the OS thread.
@@ -39,12 +40,30 @@ pub(crate) fn set_current_record(record: &'static Record) {
 #[cold]
 fn enter_os_thread() -> &'static Record {
     let entry = OsThreadEntry::new(std::thread::current().name(), None);
-    let (record, mut entry) = (entry.thread.record(), Some(entry));
+    let (record, mut entry) = (entry.thread.record(), Some(Rc::new(entry)));
     _ = OS_ENTRY.try_with(|slot| _ = slot.get_or_init(|| entry.take().expect("just made")));
     // An OS thread that first needs a record in its last destructors cannot give it back.
     mem::forget(entry);
     set_current_record(record);
     record
+}
+
+/// Keeps the calling OS thread the same [`Thread`] for as long as it lives, even after the thread's
+/// thread-locals have been destroyed. C libraries leave a VM from the destructors of `pthread` keys,
+/// which run later than those, and a guest can enter only as the thread that it was bound to.
+#[must_use]
+pub struct ThreadLease {
+    _entry: Option<Rc<OsThreadEntry>>,
+}
+
+impl ThreadLease {
+    /// Takes a lease on the calling OS thread. It has no effect on a carrier or a virtual thread.
+    pub fn take() -> Self {
+        current_record();
+        Self {
+            _entry: OS_ENTRY.try_with(|slot| slot.get().cloned()).ok().flatten(),
+        }
+    }
 }
 
 /// An OS thread's record, which finishes when this is dropped.

@@ -21,7 +21,7 @@ use std::ptr;
 
 pub(crate) use body::{contain_panic, is_thread_main};
 pub use cancel::{Cancelled, is_cancelled, uncancellable};
-pub use current::current;
+pub use current::{ThreadLease, current};
 pub(crate) use current::{OsThreadEntry, current_record, set_current_record};
 pub use join::JoinHandle;
 pub(crate) use join::{abandon, finish};

@@ -7,6 +7,7 @@
 //! | monitors in objects that move | [`LockWord`], [`Locker`] |
 //! | waiting for a descriptor that the VM owns | [`park_until_ready`] |
 //! | calling code that must stay on its OS thread | [`foreign`], [`pin`], [`expect_blocking`] |
+//! | keeping a guest on an OS thread that is ending | [`ThreadLease`] |
 //! | throwing before a stack overflows | [`stack_floor`] |
 //! | making carriers threads of the VM | [`around_carrier`](crate::RuntimeBuilder::around_carrier) |
 //!
@@ -42,6 +43,7 @@ mod register;
 mod seat;
 mod world;
 
+pub use crate::thread::ThreadLease;
 pub use floor::stack_floor;
 pub use foreign::{expect_blocking, foreign, pin, unpin};
 pub use guest::{Guest, PollWord};

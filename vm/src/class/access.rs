@@ -19,7 +19,10 @@ impl Class {
 
     pub(crate) fn whereabouts_with(&self, other: &Self) -> String {
         if self.module == other.module {
-            format!("{self} and {other} are in {} of loader {}", self.module, self.loader)
+            format!(
+                "{self} and {other} are in {} of loader {}",
+                self.module, self.loader
+            )
         } else {
             format!("{}; {}", self.whereabouts(), other.whereabouts())
         }
@@ -33,7 +36,12 @@ impl Class {
         let claimed = self.file().and_then(|file| file.nest_host());
         let host = match claimed.map(|index| self.resolve_class(thread, index)) {
             Some(Ok(host)) if host.lists_in_nest(self) => host,
-            Some(Err(thrown)) if thread.has_thrown(Exception::StackOverflow) || thread.has_thrown(Exception::OutOfMemory) => return Err(thrown),
+            Some(Err(thrown))
+                if thread.has_thrown(Exception::StackOverflow)
+                    || thread.has_thrown(Exception::OutOfMemory) =>
+            {
+                return Err(thrown);
+            }
             _ => {
                 thread.exception.take();
                 self
@@ -43,24 +51,36 @@ impl Class {
     }
 
     fn lists_in_nest(&self, member: &Self) -> bool {
-        let members = self.file().map(|file| file.nest_members()).unwrap_or_default();
+        let members = self
+            .file()
+            .map(|file| file.nest_members())
+            .unwrap_or_default();
         self.shares_package_with(member) && self.lists(&members, member)
     }
 
     fn lists(&self, indexes: &[u16], class: &Self) -> bool {
-        indexes.iter().any(|&index| self.pool().class_name(index) == class.name)
+        indexes
+            .iter()
+            .any(|&index| self.pool().class_name(index) == class.name)
     }
 }
 
 /// Throws `IllegalAccessError` unless `user` may name `class`.
-pub(crate) fn check_class(thread: &JavaThread, user: &'static Class, class: &'static Class) -> Result {
+pub(crate) fn check_class(
+    thread: &JavaThread,
+    user: &'static Class,
+    class: &'static Class,
+) -> Result {
     let class = class.innermost();
     let (from, to, package) = (user.module, class.module, class.name.package());
     let obstacle = if !class.flags.contains(Flags::PUBLIC) {
         if user.shares_package_with(class) {
             return Ok(());
         }
-        let message = format_args!("failed to access class {class} from class {user} ({})", class.whereabouts_with(user));
+        let message = format_args!(
+            "failed to access class {class} from class {user} ({})",
+            class.whereabouts_with(user)
+        );
         return Err(thread.throw(Exception::IllegalAccess, message));
     } else if from == to || class.file().is_none() {
         return Ok(());
@@ -71,19 +91,28 @@ pub(crate) fn check_class(thread: &JavaThread, user: &'static Class, class: &'st
     } else {
         return Ok(());
     };
-    let message = format_args!("class {user} (in {from}) cannot access class {class} (in {to}) because {obstacle}");
+    let message = format_args!(
+        "class {user} (in {from}) cannot access class {class} (in {to}) because {obstacle}"
+    );
     Err(thread.throw(Exception::IllegalAccess, message))
 }
 
 /// Whether `user` may use a member with `flags`, which it found in `holder` by looking in `named`.
-pub(super) fn allows_member(thread: &JavaThread, user: &'static Class, named: &Class, holder: &'static Class, flags: Flags) -> Result<bool> {
+pub(super) fn allows_member(
+    thread: &JavaThread,
+    user: &'static Class,
+    named: &Class,
+    holder: &'static Class,
+    flags: Flags,
+) -> Result<bool> {
     if flags.contains(Flags::PUBLIC) || user == holder {
         return Ok(true);
     }
     if flags.contains(Flags::PRIVATE) {
         return Ok(user.nest_host(thread)? == holder.nest_host(thread)?);
     }
-    let is_related = flags.contains(Flags::STATIC) || user.is_subtype_of(named) || named.is_subtype_of(user);
+    let is_related =
+        flags.contains(Flags::STATIC) || user.is_subtype_of(named) || named.is_subtype_of(user);
     let is_inherited = flags.contains(Flags::PROTECTED) && user.is_subtype_of(holder) && is_related;
     Ok(is_inherited || user.shares_package_with(holder))
 }
@@ -101,36 +130,67 @@ pub(super) fn visibility(flags: Flags) -> &'static str {
 pub(super) fn check_supertypes(thread: &JavaThread, class: &'static Class) -> Result {
     let refuse = |message: String| Err(thread.throw(Exception::IncompatibleClassChange, message));
     let Some(parent) = class.superclass() else {
-        return Err(thread.throw(Exception::ClassFormat, format_args!("class {class} has no superclass")));
+        return Err(thread.throw(
+            Exception::ClassFormat,
+            format_args!("class {class} has no superclass"),
+        ));
     };
     if parent.is_interface() {
-        return refuse(format!("class {class} has interface {parent} as super class"));
+        return refuse(format!(
+            "class {class} has interface {parent} as super class"
+        ));
     }
     if parent.flags.contains(Flags::FINAL) {
-        return refuse(format!("class {class} cannot inherit from final class {parent}"));
+        return refuse(format!(
+            "class {class} cannot inherit from final class {parent}"
+        ));
     }
     if let Some(other) = class.interfaces.iter().find(|other| !other.is_interface()) {
-        return refuse(format!("class {class} can not implement {other}, because it is not an interface ({})", other.whereabouts()));
+        return refuse(format!(
+            "class {class} can not implement {other}, because it is not an interface ({})",
+            other.whereabouts()
+        ));
     }
     for &supertype in class.interfaces.iter().chain([&parent]) {
         if !permits(supertype, class) {
-            let verb = if supertype.is_interface() && !class.is_interface() { "implement" } else { "inherit from" };
-            let sort = if supertype.is_interface() { "interface" } else { "class" };
-            return refuse(format!("class {class} cannot {verb} sealed {sort} {supertype}"));
+            let verb = if supertype.is_interface() && !class.is_interface() {
+                "implement"
+            } else {
+                "inherit from"
+            };
+            let sort = if supertype.is_interface() {
+                "interface"
+            } else {
+                "class"
+            };
+            return refuse(format!(
+                "class {class} cannot {verb} sealed {sort} {supertype}"
+            ));
         }
         check_class(thread, class, supertype)?;
     }
     for method in &class.methods {
-        let mut inherited = parent.lineage().filter_map(|other| other.declared_method(method.name, method.descriptor));
-        if let Some(other) = inherited.find(|other| other.flags.contains(Flags::FINAL) && method.overrides_directly(other)) {
-            return refuse(format!("class {class} overrides final method {}.{}{}", other.holder(), other.name, other.descriptor));
+        let mut inherited = parent
+            .lineage()
+            .filter_map(|other| other.declared_method(method.name, method.descriptor));
+        if let Some(other) = inherited
+            .find(|other| other.flags.contains(Flags::FINAL) && method.overrides_directly(other))
+        {
+            return refuse(format!(
+                "class {class} overrides final method {}.{}{}",
+                other.holder(),
+                other.name,
+                other.descriptor
+            ));
         }
     }
     Ok(())
 }
 
 fn permits(supertype: &Class, class: &Class) -> bool {
-    let permitted = supertype.file().and_then(|file| file.permitted_subclasses());
+    let permitted = supertype
+        .file()
+        .and_then(|file| file.permitted_subclasses());
     permitted.is_none_or(|permitted| {
         supertype.module == class.module
             && (class.flags.contains(Flags::PUBLIC) || supertype.shares_package_with(class))

@@ -33,9 +33,18 @@ impl BootPath {
             let options = boot::options();
             let patches = options.patched_modules.iter();
             BootPath {
-                image: Image::open(&boot::jdk().home.join("lib")).unwrap_or_else(|error| boot::fail(error)),
-                patches: patches.flat_map(|(module, paths)| paths.iter().map(|path| (module.as_str(), Place::new(path)))).collect(),
-                appended: options.boot_class_path.iter().map(|path| Place::new(path)).collect(),
+                image: Image::open(&boot::jdk().home.join("lib"))
+                    .unwrap_or_else(|error| boot::fail(error)),
+                patches: patches
+                    .flat_map(|(module, paths)| {
+                        paths.iter().map(|path| (module.as_str(), Place::new(path)))
+                    })
+                    .collect(),
+                appended: options
+                    .boot_class_path
+                    .iter()
+                    .map(|path| Place::new(path))
+                    .collect(),
             }
         });
         &PATH
@@ -48,12 +57,23 @@ impl BootPath {
         let in_module = module.or(early).and_then(|module| {
             let name = module.name.as_deref()?;
             let mut patches = self.patches.iter().filter(|(patched, _)| *patched == name);
-            patches.find_map(|(_, place)| place.read(&file)).or_else(|| {
-                let bytes = self.image.read(name, &file)?;
-                Some(Found { bytes, source: format!("jrt:/{name}"), is_in_image: true })
-            })
+            patches
+                .find_map(|(_, place)| place.read(&file))
+                .or_else(|| {
+                    let bytes = self.image.read(name, &file)?;
+                    Some(Found {
+                        bytes,
+                        source: format!("jrt:/{name}"),
+                        is_in_image: true,
+                    })
+                })
         });
-        in_module.or_else(|| self.appended.iter().filter(|_| module.is_none()).find_map(|place| place.read(&file)))
+        in_module.or_else(|| {
+            self.appended
+                .iter()
+                .filter(|_| module.is_none())
+                .find_map(|place| place.read(&file))
+        })
     }
 
     /// The appended folder or jar that has `class`.
@@ -70,23 +90,42 @@ struct Place {
 
 impl Place {
     fn new(path: &Path) -> Self {
-        Self { path: path.into(), jar: OnceLock::new() }
+        Self {
+            path: path.into(),
+            jar: OnceLock::new(),
+        }
     }
 
     fn read(&self, file: &[u8]) -> Option<Found> {
-        let open = || Some(Mutex::new(ZipArchive::new(File::open(&self.path).ok()?).ok()?));
+        let open = || {
+            Some(Mutex::new(
+                ZipArchive::new(File::open(&self.path).ok()?).ok()?,
+            ))
+        };
         let mut bytes = Vec::new();
         match self.jar.get_or_init(open) {
-            Some(jar) => _ = jar.lock().by_name(&Name(file).to_string()).ok()?.read_to_end(&mut bytes).ok()?,
+            Some(jar) => {
+                _ = jar
+                    .lock()
+                    .by_name(&Name(file).to_string())
+                    .ok()?
+                    .read_to_end(&mut bytes)
+                    .ok()?
+            }
             None => bytes = fs::read(self.path.join(OsStr::from_bytes(file))).ok()?,
         }
-        Some(Found { bytes, source: self.path.display().to_string(), is_in_image: false })
+        Some(Found {
+            bytes,
+            source: self.path.display().to_string(),
+            is_in_image: false,
+        })
     }
 }
 
 type Handle = *mut c_void;
 type Open = unsafe extern "C" fn(*const c_char, *mut i32) -> Handle;
-type FindResource = unsafe extern "C" fn(Handle, *const c_char, *const c_char, *const c_char, *mut i64) -> i64;
+type FindResource =
+    unsafe extern "C" fn(Handle, *const c_char, *const c_char, *const c_char, *mut i64) -> i64;
 type GetResource = unsafe extern "C" fn(Handle, i64, *mut u8, i64) -> i64;
 
 /// `lib/modules`, read through the JDK's own libjimage.
@@ -109,12 +148,23 @@ impl Image {
         unsafe {
             let library = Library::new(folder.join("libjimage.so"))?;
             let open = *library.get::<Open>(b"JIMAGE_Open")?;
-            let handle = open(CString::new(path.as_os_str().as_bytes())?.as_ptr(), &raw mut code);
+            let handle = open(
+                CString::new(path.as_os_str().as_bytes())?.as_ptr(),
+                &raw mut code,
+            );
             if handle.is_null() {
                 return Err(format!("{} is no module image (error {code})", path.display()).into());
             }
-            let (find, get) = (*library.get(b"JIMAGE_FindResource")?, *library.get(b"JIMAGE_GetResource")?);
-            Ok(Self { handle, find, get, _library: library })
+            let (find, get) = (
+                *library.get(b"JIMAGE_FindResource")?,
+                *library.get(b"JIMAGE_GetResource")?,
+            );
+            Ok(Self {
+                handle,
+                find,
+                get,
+                _library: library,
+            })
         }
     }
 
@@ -122,7 +172,13 @@ impl Image {
         let (module, file, mut size) = (CString::new(module).ok()?, CString::new(file).ok()?, 0);
         // SAFETY: the strings end in NUL, and the buffer has the size that the image gave.
         unsafe {
-            let location = (self.find)(self.handle, module.as_ptr(), c"25".as_ptr(), file.as_ptr(), &raw mut size);
+            let location = (self.find)(
+                self.handle,
+                module.as_ptr(),
+                c"25".as_ptr(),
+                file.as_ptr(),
+                &raw mut size,
+            );
             (location != 0).then(|| {
                 let mut bytes = vec![0; size as usize];
                 (self.get)(self.handle, location, bytes.as_mut_ptr(), size);

@@ -20,10 +20,20 @@ fn class_of(group: &Group, name: Name<'_>) -> Option<&'static Class> {
 }
 
 /// Calls `record` unless a constraint forbids `loader` to mean `class` by its name.
-pub(super) fn admit<T>(loader: &'static Loader, class: &'static Class, record: impl FnOnce() -> T) -> Option<T> {
+pub(super) fn admit<T>(
+    loader: &'static Loader,
+    class: &'static Class,
+    record: impl FnOnce() -> T,
+) -> Option<T> {
     let groups = GROUPS.lock();
-    let group = groups.get(class.name.0).into_iter().flatten().find(|group| group.contains(&loader));
-    let agreed = group.filter(|_| loader.loaded(class.name).is_none()).and_then(|group| class_of(group, class.name));
+    let group = groups
+        .get(class.name.0)
+        .into_iter()
+        .flatten()
+        .find(|group| group.contains(&loader));
+    let agreed = group
+        .filter(|_| loader.loaded(class.name).is_none())
+        .and_then(|group| class_of(group, class.name));
     agreed.is_none_or(|agreed| agreed == class).then(record)
 }
 
@@ -35,12 +45,16 @@ fn impose(name: Name<'_>, loaders: [&'static Loader; 2]) -> bool {
     }
     let groups = all.entry(name.0.into()).or_default();
     let [first, second] = loaders.map(|loader| {
-        groups.iter().position(|group| group.contains(&loader)).unwrap_or_else(|| {
-            groups.push(vec![loader]);
-            groups.len() - 1
-        })
+        groups
+            .iter()
+            .position(|group| group.contains(&loader))
+            .unwrap_or_else(|| {
+                groups.push(vec![loader]);
+                groups.len() - 1
+            })
     });
-    if let [Some(first), Some(second)] = [first, second].map(|index| class_of(&groups[index], name)) {
+    if let [Some(first), Some(second)] = [first, second].map(|index| class_of(&groups[index], name))
+    {
         return first == second;
     }
     if first != second {
@@ -51,12 +65,19 @@ fn impose(name: Name<'_>, loaders: [&'static Loader; 2]) -> bool {
 }
 
 /// Makes the loaders of two classes agree on each type in a field's or a method's descriptor.
-pub(super) fn share(thread: &JavaThread, [user, owner]: [&Class; 2], member: Name<'_>, descriptor: Name<'_>) -> Result {
+pub(super) fn share(
+    thread: &JavaThread,
+    [user, owner]: [&Class; 2],
+    member: Name<'_>,
+    descriptor: Name<'_>,
+) -> Result {
     if user.loader == owner.loader {
         return Ok(());
     }
     let types = match descriptor[0] {
-        b'(' => parameters(descriptor).chain([return_type(descriptor)]).collect(),
+        b'(' => parameters(descriptor)
+            .chain([return_type(descriptor)])
+            .collect(),
         _ => vec![descriptor],
     };
     for of_type in types {
@@ -68,7 +89,9 @@ pub(super) fn share(thread: &JavaThread, [user, owner]: [&Class; 2], member: Nam
         {
             let message = format_args!(
                 "loader constraint violation: when linking {owner}.{member}, the class loader {} of {user} and the class loader {} of {owner} have different Class objects for the type {} used in the signature",
-                user.loader, owner.loader, Name(name)
+                user.loader,
+                owner.loader,
+                Name(name)
             );
             return Err(thread.throw(Exception::Linkage, message));
         }

@@ -37,7 +37,12 @@ pub(crate) struct Hidden {
 
 impl Loader {
     /// Defines a class. Its bytes are kept for ever, unless they are malformed.
-    pub(crate) fn define(&'static self, thread: &JavaThread, bytes: Vec<u8>, definition: &Definition<'_>) -> Result<&'static Class> {
+    pub(crate) fn define(
+        &'static self,
+        thread: &JavaThread,
+        bytes: Vec<u8>,
+        definition: &Definition<'_>,
+    ) -> Result<&'static Class> {
         let file = parse(thread, bytes, definition)?;
         if !self.is_boot() && file.name.starts_with(b"java/") && !self.is_platform() {
             let message = format_args!("Prohibited package name: {}", file.name.package().dotted());
@@ -52,15 +57,31 @@ impl Loader {
             DOMAIN.set(thread, class.mirror(), definition.domain);
             CLASS_DATA.set(thread, class.mirror(), definition.class_data);
         }
-        let published = if class.is_hidden { class } else { self.publish(thread, class)? };
+        let published = if class.is_hidden {
+            class
+        } else {
+            self.publish(thread, class)?
+        };
         if boot::options().verbose_class && published == class {
-            println!("[class,load] {class} source: {}", definition.source.unwrap_or("memory"));
+            println!(
+                "[class,load] {class} source: {}",
+                definition.source.unwrap_or("memory")
+            );
         }
         Ok(published)
     }
 
-    fn load_supertypes(&'static self, thread: &JavaThread, file: &ClassFile<'static>) -> Result<(Option<&'static Class>, Box<[&'static Class]>)> {
-        let (is_circular, depth) = thread.with_rare(|rare| (rare.defining.contains(&(self, file.name)), rare.defining.len()));
+    fn load_supertypes(
+        &'static self,
+        thread: &JavaThread,
+        file: &ClassFile<'static>,
+    ) -> Result<(Option<&'static Class>, Box<[&'static Class]>)> {
+        let (is_circular, depth) = thread.with_rare(|rare| {
+            (
+                rare.defining.contains(&(self, file.name)),
+                rare.defining.len(),
+            )
+        });
         if is_circular {
             return Err(thread.throw(Exception::ClassCircularity, file.name));
         }
@@ -70,18 +91,29 @@ impl Loader {
         thread.with_rare(|rare| rare.defining.push((self, file.name)));
         let load = |name: Name<'_>| self.load(thread, name);
         let interfaces: Result<Box<[_]>> = file.interfaces.iter().copied().map(load).collect();
-        let loaded = interfaces.and_then(|interfaces| Ok((file.superclass.map(load).transpose()?, interfaces)));
+        let loaded = interfaces
+            .and_then(|interfaces| Ok((file.superclass.map(load).transpose()?, interfaces)));
         thread.with_rare(|rare| rare.defining.pop());
         loaded
     }
 
-    fn build(&'static self, file: ClassFile<'static>, superclass: Option<&'static Class>, interfaces: Box<[&'static Class]>, definition: &Definition<'_>) -> &'static Class {
+    fn build(
+        &'static self,
+        file: ClassFile<'static>,
+        superclass: Option<&'static Class>,
+        interfaces: Box<[&'static Class]>,
+        definition: &Definition<'_>,
+    ) -> &'static Class {
         let place: &'static mut MaybeUninit<Class> = Box::leak(Box::new_uninit());
         let holder = Holder(place.as_ptr());
         let mut name = file.name;
         if definition.hidden.is_some() {
             let suffix = format!("+{:#018x}", holder.0.addr());
-            name = Name([definition.name.unwrap_or(name).0, suffix.as_bytes()].concat().leak());
+            name = Name(
+                [definition.name.unwrap_or(name).0, suffix.as_bytes()]
+                    .concat()
+                    .leak(),
+            );
         }
         let mut layout = superclass.map_or_else(Layout::empty, |parent| parent.layout.clone());
         let fields = layout.extend(holder, &file, self.is_boot());
@@ -103,34 +135,55 @@ impl Loader {
             layout,
             is_hidden: definition.hidden.is_some(),
             is_trusted: definition.is_trusted,
-            ..Class::outline(name, Form::File(Box::new(file)), self, module, superclass, interfaces)
+            ..Class::outline(
+                name,
+                Form::File(Box::new(file)),
+                self,
+                module,
+                superclass,
+                interfaces,
+            )
         };
         class.make_tables(table_length);
         class.has_finalizer = boot::options().finalization && class.needs_finalizing();
         let class: &'static Class = place.write(class);
         class.register_shape(class.shape);
         if let Some(hidden) = definition.hidden {
-            class.nest_host.get_or_init(|| hidden.nest_host.unwrap_or(class));
+            class
+                .nest_host
+                .get_or_init(|| hidden.nest_host.unwrap_or(class));
         }
         class
     }
 }
 
-fn parse(thread: &JavaThread, bytes: Vec<u8>, definition: &Definition<'_>) -> Result<ClassFile<'static>> {
+fn parse(
+    thread: &JavaThread,
+    bytes: Vec<u8>,
+    definition: &Definition<'_>,
+) -> Result<ClassFile<'static>> {
     let trust = if definition.is_trusted {
         Trust::Jdk
     } else {
-        Trust::Untrusted { enable_preview: boot::options().enable_preview }
+        Trust::Untrusted {
+            enable_preview: boot::options().enable_preview,
+        }
     };
     let bytes = Box::into_raw(bytes.into_boxed_slice());
     // SAFETY: the bytes are freed only below, when nothing that borrows them is left.
-    let (exception, message) = match (ClassFile::parse(unsafe { &*bytes }, trust), definition.name) {
-        (Ok(file), Some(name)) if name != file.name && definition.hidden.is_none() => {
-            (Exception::NoClassDefFound, format!("{name} (wrong name: {})", file.name))
-        }
+    let (exception, message) = match (
+        ClassFile::parse_named(unsafe { &*bytes }, trust, definition.name),
+        definition.name,
+    ) {
+        (Ok(file), Some(name)) if name != file.name && definition.hidden.is_none() => (
+            Exception::NoClassDefFound,
+            format!("{name} (wrong name: {})", file.name),
+        ),
         (Ok(file), _) => return Ok(file),
         (Err(Error::Format(message)), _) => (Exception::ClassFormat, message),
-        (Err(Error::UnsupportedVersion(message)), _) => (Exception::UnsupportedClassVersion, message),
+        (Err(Error::UnsupportedVersion(message)), _) => {
+            (Exception::UnsupportedClassVersion, message)
+        }
         (Err(Error::NotAClass(message)), _) => (Exception::NoClassDefFound, message),
     };
     // SAFETY: as above.
@@ -140,15 +193,27 @@ fn parse(thread: &JavaThread, bytes: Vec<u8>, definition: &Definition<'_>) -> Re
 
 impl Class {
     /// A class with its place in the hierarchy, and nothing else.
-    pub(super) fn outline(name: Name<'static>, form: Form, loader: &'static Loader, module: &'static Module, superclass: Option<&'static Self>, interfaces: Box<[&'static Self]>) -> Self {
+    pub(super) fn outline(
+        name: Name<'static>,
+        form: Form,
+        loader: &'static Loader,
+        module: &'static Module,
+        superclass: Option<&'static Self>,
+        interfaces: Box<[&'static Self]>,
+    ) -> Self {
         let mut all_interfaces = Vec::new();
-        let inherited = interfaces.iter().chain(&superclass).flat_map(|parent| &parent.all_interfaces);
+        let inherited = interfaces
+            .iter()
+            .chain(&superclass)
+            .flat_map(|parent| &parent.all_interfaces);
         for &interface in interfaces.iter().chain(inherited) {
             if !all_interfaces.contains(&interface) {
                 all_interfaces.push(interface);
             }
         }
-        let ancestors = superclass.into_iter().flat_map(|parent| parent.ancestors.iter().copied().chain([parent]));
+        let ancestors = superclass
+            .into_iter()
+            .flat_map(|parent| parent.ancestors.iter().copied().chain([parent]));
         Self {
             name,
             flags: Flags::empty(),
@@ -179,9 +244,15 @@ impl Class {
     /// Whether its `finalize` does more than return.
     fn needs_finalizing(&self) -> bool {
         let file = self.file().expect("it is being defined");
-        let own = file.methods.iter().find(|method| method.name == "finalize" && method.descriptor == "()V" && !method.flags.contains(Flags::STATIC));
+        let own = file.methods.iter().find(|method| {
+            method.name == "finalize"
+                && method.descriptor == "()V"
+                && !method.flags.contains(Flags::STATIC)
+        });
         match own {
-            Some(method) => method.code(&file.pool).is_none_or(|code| code.bytes.len() > 1),
+            Some(method) => method
+                .code(&file.pool)
+                .is_none_or(|code| code.bytes.len() > 1),
             None => self.superclass().is_some_and(|parent| parent.has_finalizer),
         }
     }

@@ -39,7 +39,9 @@ impl Progress {
     }
 
     pub(super) fn advance(&self, from: State, to: State) -> bool {
-        self.state.compare_exchange(from as u8, to as u8, AcqRel, Acquire).is_ok()
+        self.state
+            .compare_exchange(from as u8, to as u8, AcqRel, Acquire)
+            .is_ok()
     }
 
     pub(super) fn skip_to_end(&self) {
@@ -56,7 +58,11 @@ impl Class {
     /// Returns once the class is initialised, or at once if this thread is initialising it.
     #[inline]
     pub(crate) fn initialize(&'static self, thread: &JavaThread) -> Result {
-        if self.is_initialized() { Ok(()) } else { thread.scope(|| self.initialize_slowly(thread)) }
+        if self.is_initialized() {
+            Ok(())
+        } else {
+            thread.scope(|| self.initialize_slowly(thread))
+        }
     }
 
     #[cold]
@@ -65,9 +71,13 @@ impl Class {
         self.link(thread)?;
         while !progress.advance(State::Linked, State::Initializing) {
             match progress.state() {
-                State::Initializing if progress.initializer.load(Relaxed) != me => thread.outside(|| {
-                    ENDED.wait_while(&mut WAITING.lock(), |()| progress.state() == State::Initializing);
-                }),
+                State::Initializing if progress.initializer.load(Relaxed) != me => {
+                    thread.outside(|| {
+                        ENDED.wait_while(&mut WAITING.lock(), |()| {
+                            progress.state() == State::Initializing
+                        });
+                    })
+                }
                 State::Failed => {
                     if let Some(failure) = progress.failure.get() {
                         let Thrown = thread.throw_object(failure.get());
@@ -79,8 +89,17 @@ impl Class {
             }
         }
         progress.initializer.store(me, Relaxed);
-        let outcome = self.run_initializers(thread).map_err(|Thrown| self.fail(thread));
-        progress.advance(State::Initializing, if outcome.is_ok() { State::Initialized } else { State::Failed });
+        let outcome = self
+            .run_initializers(thread)
+            .map_err(|Thrown| self.fail(thread));
+        progress.advance(
+            State::Initializing,
+            if outcome.is_ok() {
+                State::Initialized
+            } else {
+                State::Failed
+            },
+        );
         thread.outside(|| {
             drop(WAITING.lock());
             ENDED.notify_all();
@@ -91,15 +110,21 @@ impl Class {
     fn run_initializers(&'static self, thread: &JavaThread) -> Result {
         thread.check_native_stack()?;
         for field in self.fields.iter().filter(|field| field.is_static()) {
-            if let Some(index) = field.declaration().and_then(|field| field.constant_value(self.pool())) {
+            if let Some(index) = field
+                .declaration()
+                .and_then(|field| field.constant_value(self.pool()))
+            {
                 field.set(thread, None, self.resolve_constant(thread, index)?);
             }
         }
         if !self.is_interface() {
-            self.superclass().map_or(Ok(()), |parent| parent.initialize(thread))?;
+            self.superclass()
+                .map_or(Ok(()), |parent| parent.initialize(thread))?;
             self.initialize_interfaces(thread)?;
         }
-        let own = self.declared_method("<clinit>".into(), "()V".into()).filter(|method| method.is_static());
+        let own = self
+            .declared_method("<clinit>".into(), "()V".into())
+            .filter(|method| method.is_static());
         own.map_or(Ok(()), |method| thread.call(method, &[]).map(drop))
     }
 
@@ -107,7 +132,11 @@ impl Class {
     fn initialize_interfaces(&self, thread: &JavaThread) -> Result {
         for interface in &self.interfaces {
             interface.initialize_interfaces(thread)?;
-            if interface.methods.iter().any(|method| !method.flags.intersects(Flags::ABSTRACT | Flags::STATIC)) {
+            if interface
+                .methods
+                .iter()
+                .any(|method| !method.flags.intersects(Flags::ABSTRACT | Flags::STATIC))
+            {
                 interface.initialize(thread)?;
             }
         }
@@ -117,20 +146,31 @@ impl Class {
     /// Records the pending exception for later users, and wraps it unless it is an error.
     fn fail(&self, thread: &JavaThread) -> Thrown {
         let exception = thread.take_exception().expect("an initialiser has thrown");
-        let text = throw::MESSAGE.get_raw(exception).map(|text| format!(": {}", string::to_text(text)));
+        let text = throw::MESSAGE
+            .get_raw(exception)
+            .map(|text| format!(": {}", string::to_text(text)));
         let name = thread.object().map(thread::name_of).unwrap_or_default();
-        let message = format_args!("Exception {}{} [in thread \"{name}\"]", exception.class(), text.unwrap_or_default());
+        let message = format_args!(
+            "Exception {}{} [in thread \"{name}\"]",
+            exception.class(),
+            text.unwrap_or_default()
+        );
         let wrapper = Exception::InInitializer.class();
         if self != wrapper {
             let Thrown = thread.throw(Exception::InInitializer, message);
         }
-        if let Some(record) = thread.take_exception().filter(|record| record.class() == wrapper) {
+        if let Some(record) = thread
+            .take_exception()
+            .filter(|record| record.class() == wrapper)
+        {
             trace::copy(thread, exception, record);
             self.progress.failure.get_or_init(|| Global::new(record));
         }
         if exception.is_instance_of(Exception::Error.class()) {
             return thread.throw_object(exception);
         }
-        thread.throw_made(|| thread.construct(wrapper, "(Ljava/lang/Throwable;)V", &[exception.into()]))
+        thread.throw_made(|| {
+            thread.construct(wrapper, "(Ljava/lang/Throwable;)V", &[exception.into()])
+        })
     }
 }

@@ -21,7 +21,10 @@ pub(crate) struct KnownClass {
 
 impl KnownClass {
     pub(crate) const fn new(name: &'static str) -> Self {
-        Self { name, class: OnceLock::new() }
+        Self {
+            name,
+            class: OnceLock::new(),
+        }
     }
 
     /// It may not have been initialised.
@@ -50,7 +53,12 @@ pub(crate) struct KnownField<T> {
 
 impl<T> KnownField<T> {
     pub(crate) const fn new(class: &'static str, name: &'static str) -> Self {
-        Self { class, name, field: OnceLock::new(), of_type: PhantomData }
+        Self {
+            class,
+            name,
+            field: OnceLock::new(),
+            of_type: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -60,8 +68,11 @@ impl<T> KnownField<T> {
 
     #[cold]
     fn find(&self) -> &'static Field {
-        let found = KnownClass::new(self.class).get().declared_field(self.name.into());
-        let field = found.unwrap_or_else(|| missing(format_args!("field {}.{}", self.class, self.name)));
+        let found = KnownClass::new(self.class)
+            .get()
+            .declared_field(self.name.into());
+        let field =
+            found.unwrap_or_else(|| missing(format_args!("field {}.{}", self.class, self.name)));
         self.field.get_or_init(|| field)
     }
 
@@ -74,8 +85,16 @@ impl<T> KnownField<T> {
     #[track_caller]
     fn offset_in(&self, object: impl Object, kind: Kind) -> usize {
         let field = self.field();
-        let has_it = if field.is_static() { object.is(self.statics()) } else { object.is_instance_of(field.holder()) };
-        assert!(has_it && field.kind == kind, "the object has no such field as {}", self.name);
+        let has_it = if field.is_static() {
+            object.is(self.statics())
+        } else {
+            object.is_instance_of(field.holder())
+        };
+        assert!(
+            has_it && field.kind == kind,
+            "the object has no such field as {}",
+            self.name
+        );
         field.offset()
     }
 }
@@ -85,7 +104,12 @@ impl<T: Primitive> KnownField<T> {
     #[track_caller]
     pub(crate) fn get(&self, object: impl Object) -> T {
         // SAFETY: the offset is checked.
-        unsafe { T::load(object.at(self.offset_in(object, T::KIND)), std::sync::atomic::Ordering::SeqCst) }
+        unsafe {
+            T::load(
+                object.at(self.offset_in(object, T::KIND)),
+                std::sync::atomic::Ordering::SeqCst,
+            )
+        }
     }
 
     /// The store releases, but is not a volatile one.
@@ -93,7 +117,12 @@ impl<T: Primitive> KnownField<T> {
     #[track_caller]
     pub(crate) fn set(&self, object: impl Object, value: T) {
         // SAFETY: the offset is checked.
-        unsafe { value.store(object.at(self.offset_in(object, T::KIND)), std::sync::atomic::Ordering::Release) }
+        unsafe {
+            value.store(
+                object.at(self.offset_in(object, T::KIND)),
+                std::sync::atomic::Ordering::Release,
+            )
+        }
     }
 }
 
@@ -110,7 +139,10 @@ impl KnownField<i64> {
     }
 
     pub(crate) fn set_pointer<T>(&self, object: impl Object, target: &'static T) {
-        self.set(object, std::ptr::from_ref(target).expose_provenance() as i64);
+        self.set(
+            object,
+            std::ptr::from_ref(target).expose_provenance() as i64,
+        );
     }
 }
 
@@ -133,7 +165,13 @@ impl KnownField<Reference> {
     #[track_caller]
     pub(crate) fn set(&self, thread: &JavaThread, object: impl Object, value: Option<impl Object>) {
         // SAFETY: the offset is checked.
-        unsafe { object.write_reference(thread, self.offset_in(object, Kind::Reference), bits_of(value)) }
+        unsafe {
+            object.write_reference(
+                thread,
+                self.offset_in(object, Kind::Reference),
+                bits_of(value),
+            )
+        }
     }
 }
 
@@ -145,8 +183,17 @@ pub(crate) struct KnownMethod {
 }
 
 impl KnownMethod {
-    pub(crate) const fn new(class: &'static str, name: &'static str, descriptor: &'static str) -> Self {
-        Self { class, name, descriptor, method: OnceLock::new() }
+    pub(crate) const fn new(
+        class: &'static str,
+        name: &'static str,
+        descriptor: &'static str,
+    ) -> Self {
+        Self {
+            class,
+            name,
+            descriptor,
+            method: OnceLock::new(),
+        }
     }
 
     #[inline]
@@ -156,9 +203,17 @@ impl KnownMethod {
 
     #[cold]
     fn find(&self) -> &'static Method {
-        let Self { class, name, descriptor, .. } = *self;
-        let found = KnownClass::new(class).get().declared_method(name.into(), descriptor.into());
-        let method = found.unwrap_or_else(|| missing(format_args!("method {class}.{name}{descriptor}")));
+        let Self {
+            class,
+            name,
+            descriptor,
+            ..
+        } = *self;
+        let found = KnownClass::new(class)
+            .get()
+            .declared_method(name.into(), descriptor.into());
+        let method =
+            found.unwrap_or_else(|| missing(format_args!("method {class}.{name}{descriptor}")));
         self.method.get_or_init(|| method)
     }
 

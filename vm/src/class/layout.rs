@@ -41,7 +41,12 @@ pub(super) struct Layout {
 
 impl Layout {
     pub(super) fn empty() -> Self {
-        Self { end: FIELDS_OFFSET as u32, gap: None, references: Vec::new(), strength: None }
+        Self {
+            end: FIELDS_OFFSET as u32,
+            gap: None,
+            references: Vec::new(),
+            strength: None,
+        }
     }
 
     fn place(&mut self, kind: Kind) -> u32 {
@@ -65,38 +70,68 @@ impl Layout {
     }
 
     pub(super) fn shape(&self) -> Shape {
-        Shape::Instance { size: self.size(), references: self.references.clone().into(), reference: self.strength }
+        Shape::Instance {
+            size: self.size(),
+            references: self.references.clone().into(),
+            reference: self.strength,
+        }
     }
 
     /// The layout of a mirror that holds the static ones among `fields`. `self` is `Class`'s.
     pub(super) fn with_statics(&self, fields: &[Field]) -> Self {
-        assert!(self.end <= STATICS_OFFSET, "java.lang.Class has outgrown its room");
+        assert!(
+            self.end <= STATICS_OFFSET,
+            "java.lang.Class has outgrown its room"
+        );
         let mut mirror = self.clone();
         for field in fields.iter().filter(|field| field.is_static()) {
             mirror.end = mirror.end.max(field.offset + (1 << size_shift(field.kind)));
-            mirror.references.extend((field.kind == Kind::Reference).then_some(field.offset));
+            mirror
+                .references
+                .extend((field.kind == Kind::Reference).then_some(field.offset));
         }
         mirror
     }
 
     /// Adds the fields of `file`, and returns them.
-    pub(super) fn extend(&mut self, holder: Holder, file: &ClassFile<'static>, is_boot: bool) -> Box<[Field]> {
+    pub(super) fn extend(
+        &mut self,
+        holder: Holder,
+        file: &ClassFile<'static>,
+        is_boot: bool,
+    ) -> Box<[Field]> {
         let is_this = |class: &str| is_boot && file.name == class;
         let strength = STRENGTHS.iter().find(|(class, _)| is_this(class));
         self.strength = strength.map(|&(_, strength)| strength).or(self.strength);
-        let declared = file.fields.iter().map(|field| (field.name, field.descriptor, field.flags));
+        let declared = file
+            .fields
+            .iter()
+            .map(|field| (field.name, field.descriptor, field.flags));
         let injected = INJECTED.iter().filter(|(class, _)| is_this(class));
         let injected = injected.map(|&(_, name)| (name.into(), "J".into(), Flags::PRIVATE));
         let mut fields: Box<[Field]> = (declared.chain(injected).zip(0..))
-            .map(|((name, descriptor, flags), index)| {
-                Field { holder, name, descriptor, flags, kind: Kind::of(descriptor), offset: 0, index }
+            .map(|((name, descriptor, flags), index)| Field {
+                holder,
+                name,
+                descriptor,
+                flags,
+                kind: Kind::of(descriptor),
+                offset: 0,
+                index,
             })
             .collect();
-        let mut statics = Self { end: STATICS_OFFSET, ..Self::empty() };
+        let mut statics = Self {
+            end: STATICS_OFFSET,
+            ..Self::empty()
+        };
         let mut by_size: Vec<_> = fields.iter_mut().collect();
         by_size.sort_by_key(|field| Reverse(size_shift(field.kind)));
         for field in by_size {
-            let layout = if field.is_static() { &mut statics } else { &mut *self };
+            let layout = if field.is_static() {
+                &mut statics
+            } else {
+                &mut *self
+            };
             field.offset = layout.place(field.kind);
         }
         fields

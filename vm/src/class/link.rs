@@ -1,6 +1,6 @@
 //! Linking, which here is verification (JVMS 5.4.1).
 
-use pirn_classfile::{Hierarchy, VerifyError, verify};
+use pirn_classfile::{Hierarchy, VerifyError, verify, verify_hidden};
 
 use super::initialize::State;
 use crate::prelude::*;
@@ -16,7 +16,19 @@ impl Class {
             supertype.link(thread)?;
         }
         if let Some(file) = self.file().filter(|_| !self.is_trusted) {
-            verify(file, &mut Verification { thread, class: self }).map_err(|error| match error {
+            let verify = if self.is_hidden {
+                verify_hidden
+            } else {
+                verify
+            };
+            verify(
+                file,
+                &mut Verification {
+                    thread,
+                    class: self,
+                },
+            )
+            .map_err(|error| match error {
                 VerifyError::Rejected(message) => thread.throw(Exception::Verify, message),
                 VerifyError::Format(message) => thread.throw(Exception::ClassFormat, message),
                 VerifyError::Host(thrown) => thrown,
@@ -44,12 +56,34 @@ impl Hierarchy for Verification<'_> {
         Ok(class.superclass().map(|parent| parent.name.to_vec()))
     }
 
-    fn is_protected_elsewhere(&mut self, class: Name<'_>, name: Name<'_>, descriptor: Name<'_>) -> Result<bool> {
+    fn superclasses(&mut self, class: Name<'_>) -> Result<Vec<Vec<u8>>> {
+        let lineage = self.class.load_named(self.thread, class)?.lineage();
+        Ok(lineage.skip(1).map(|parent| parent.name.to_vec()).collect())
+    }
+
+    fn is_subclass(&mut self, class: Name<'_>, ancestor: Name<'_>) -> Result<bool> {
+        let ancestor = self.class.load_named(self.thread, ancestor)?;
+        let mut lineage = self.class.load_named(self.thread, class)?.lineage();
+        Ok(lineage.any(|parent| parent == ancestor))
+    }
+
+    fn is_protected_elsewhere(
+        &mut self,
+        class: Name<'_>,
+        name: Name<'_>,
+        descriptor: Name<'_>,
+    ) -> Result<bool> {
         let class = self.class.load_named(self.thread, class)?;
         let member = match descriptor[0] {
-            b'(' => class.find_method(name, descriptor).map(|method| (method.flags, method.holder())),
-            _ => class.find_field(name, descriptor).map(|field| (field.flags, field.holder())),
+            b'(' => class
+                .find_method(name, descriptor)
+                .map(|method| (method.flags, method.holder())),
+            _ => class
+                .find_field(name, descriptor)
+                .map(|field| (field.flags, field.holder())),
         };
-        Ok(member.is_some_and(|(flags, holder)| flags.contains(Flags::PROTECTED) && !holder.shares_package_with(self.class)))
+        Ok(member.is_some_and(|(flags, holder)| {
+            flags.contains(Flags::PROTECTED) && !holder.shares_package_with(self.class)
+        }))
     }
 }

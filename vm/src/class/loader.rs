@@ -15,7 +15,8 @@ static RECORD: KnownField<i64> = KnownField::new(LOADER, "pirn loader");
 static UNNAMED_MODULE: KnownField<Reference> = KnownField::new(LOADER, "unnamedModule");
 static NAME_AND_ID: KnownField<Reference> = KnownField::new(LOADER, "nameAndId");
 static LOCKS_BY_CLASS: KnownField<Reference> = KnownField::new(LOADER, "parallelLockMap");
-static LOAD_CLASS: KnownMethod = KnownMethod::new(LOADER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
+static LOAD_CLASS: KnownMethod =
+    KnownMethod::new(LOADER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 
 #[derive(Default)]
 pub(crate) struct Loader {
@@ -43,7 +44,10 @@ impl Loader {
         Self::recorded(object).unwrap_or_else(|| {
             let _making = MAKING.lock();
             if Self::recorded(object).is_none() {
-                let loader = Self { object: Some(Global::new(object)), ..Self::default() };
+                let loader = Self {
+                    object: Some(Global::new(object)),
+                    ..Self::default()
+                };
                 RECORD.set_pointer(object, Box::leak(Box::new(loader)));
             }
             Self::recorded(object).expect("it has been made")
@@ -65,7 +69,8 @@ impl Loader {
     }
 
     fn is_of_class(&self, name: &str) -> bool {
-        self.object().is_some_and(|object| object.class().name == name && object.class().loader.is_boot())
+        self.object()
+            .is_some_and(|object| object.class().name == name && object.class().loader.is_boot())
     }
 
     pub(crate) fn is_platform(&self) -> bool {
@@ -74,12 +79,18 @@ impl Loader {
 
     /// Whether it is the boot, the platform or the application's loader.
     pub(crate) fn is_built_in(&self) -> bool {
-        self.is_boot() || self.is_platform() || self.is_of_class("jdk/internal/loader/ClassLoaders$AppClassLoader")
+        self.is_boot()
+            || self.is_platform()
+            || self.is_of_class("jdk/internal/loader/ClassLoaders$AppClassLoader")
     }
 
     pub(crate) fn unnamed_module(&'static self) -> &'static Module {
         self.unnamed_module.get_or_init(|| {
-            Module::unnamed(self, self.object().and_then(|object| UNNAMED_MODULE.get_raw(object)))
+            Module::unnamed(
+                self,
+                self.object()
+                    .and_then(|object| UNNAMED_MODULE.get_raw(object)),
+            )
         })
     }
 
@@ -91,7 +102,13 @@ impl Loader {
     /// Until `java.base` has been described, the JDK's classes are all taken to be in it.
     pub(super) fn module_of(&'static self, package: Name<'_>, is_trusted: bool) -> &'static Module {
         let is_early = || self.is_boot() && is_trusted && Module::base().object().is_none();
-        self.named_module_of(package).unwrap_or_else(|| if is_early() { Module::base() } else { self.unnamed_module() })
+        self.named_module_of(package).unwrap_or_else(|| {
+            if is_early() {
+                Module::base()
+            } else {
+                self.unnamed_module()
+            }
+        })
     }
 
     /// The class that it has loaded under `name`, if any.
@@ -103,7 +120,11 @@ impl Loader {
     }
 
     /// Loads a class or an array class, or throws `NoClassDefFoundError`.
-    pub(crate) fn load(&'static self, thread: &JavaThread, name: Name<'_>) -> Result<&'static Class> {
+    pub(crate) fn load(
+        &'static self,
+        thread: &JavaThread,
+        name: Name<'_>,
+    ) -> Result<&'static Class> {
         match self.find(thread, name) {
             Ok(Some(class)) => Ok(class),
             Err(thrown) if !thread.has_thrown(Exception::ClassNotFound) => Err(thrown),
@@ -112,7 +133,11 @@ impl Loader {
     }
 
     /// Loads the type that a field descriptor, or `V`, names.
-    pub(crate) fn load_type(&'static self, thread: &JavaThread, descriptor: Name<'_>) -> Result<&'static Class> {
+    pub(crate) fn load_type(
+        &'static self,
+        thread: &JavaThread,
+        descriptor: Name<'_>,
+    ) -> Result<&'static Class> {
         match descriptor.0 {
             [b'L', name @ .., b';'] => self.load(thread, Name(name)),
             [b'[', ..] => self.load(thread, descriptor),
@@ -122,22 +147,36 @@ impl Loader {
 
     /// As [`load`](Self::load), but a class that is not there is `None`, or whatever the
     /// `ClassLoader` threw. `name` may be any bytes.
-    pub(crate) fn find(&'static self, thread: &JavaThread, name: Name<'_>) -> Result<Option<&'static Class>> {
+    pub(crate) fn find(
+        &'static self,
+        thread: &JavaThread,
+        name: Name<'_>,
+    ) -> Result<Option<&'static Class>> {
         if let Some(class) = self.loaded(name) {
             return Ok(Some(class));
         }
         match (name.0, self.object()) {
             ([b'[', ..], _) if !is_field_descriptor(name) => Ok(None),
-            ([b'[', b'L', component @ .., b';'], _) => Ok(self.find(thread, Name(component))?.map(Class::array_class)),
-            ([b'[', b'[', ..], _) => Ok(self.find(thread, Name(&name[1..]))?.map(Class::array_class)),
-            ([b'[', letter @ ..], _) => Ok(Some(Class::primitive(Kind::of(Name(letter))).array_class())),
+            ([b'[', b'L', component @ .., b';'], _) => {
+                Ok(self.find(thread, Name(component))?.map(Class::array_class))
+            }
+            ([b'[', b'[', ..], _) => {
+                Ok(self.find(thread, Name(&name[1..]))?.map(Class::array_class))
+            }
+            ([b'[', letter @ ..], _) => {
+                Ok(Some(Class::primitive(Kind::of(Name(letter))).array_class()))
+            }
             _ if !is_class_name(name) => Ok(None),
             (_, Some(object)) => thread.scope(|| self.ask(thread, object, name)),
             (_, None) => self.find_on_boot_path(thread, name),
         }
     }
 
-    fn find_on_boot_path(&'static self, thread: &JavaThread, name: Name<'_>) -> Result<Option<&'static Class>> {
+    fn find_on_boot_path(
+        &'static self,
+        thread: &JavaThread,
+        name: Name<'_>,
+    ) -> Result<Option<&'static Class>> {
         let Some(found) = BootPath::get().find(name, self.named_module_of(name.package())) else {
             return Ok(None);
         };
@@ -150,19 +189,39 @@ impl Loader {
         self.define(thread, found.bytes, &definition).map(Some)
     }
 
-    fn ask(&'static self, thread: &JavaThread, object: Ref, name: Name<'_>) -> Result<Option<&'static Class>> {
-        let dotted: Vec<_> = name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
-        let arguments = [object.into(), string::from_name(thread, Name(&dotted))?.into()];
+    fn ask(
+        &'static self,
+        thread: &JavaThread,
+        object: Ref,
+        name: Name<'_>,
+    ) -> Result<Option<&'static Class>> {
+        let dotted: Vec<_> = name
+            .iter()
+            .map(|&byte| if byte == b'/' { b'.' } else { byte })
+            .collect();
+        let arguments = [
+            object.into(),
+            string::from_name(thread, Name(&dotted))?.into(),
+        ];
         let call = || LOAD_CLASS.call(thread, &arguments);
         let is_parallel_capable = LOCKS_BY_CLASS.get_raw(object).is_some();
-        let mirror = if is_parallel_capable { call() } else { thread.synchronized(object, call) }?;
-        let class = mirror.reference().map(Class::of_mirror).filter(|class| class.name == name && class.file().is_some());
+        let mirror = if is_parallel_capable {
+            call()
+        } else {
+            thread.synchronized(object, call)
+        }?;
+        let class = mirror
+            .reference()
+            .map(Class::of_mirror)
+            .filter(|class| class.name == name && class.file().is_some());
         class.map(|class| self.record(thread, class)).transpose()
     }
 
     /// Makes `class` the meaning of its name here, unless there is one. Returns that meaning.
     fn record(&'static self, thread: &JavaThread, class: &'static Class) -> Result<&'static Class> {
-        let recorded = constraints::admit(self, class, || *self.classes.write().entry(class.name).or_insert(class));
+        let recorded = constraints::admit(self, class, || {
+            *self.classes.write().entry(class.name).or_insert(class)
+        });
         recorded.ok_or_else(|| {
             let message = format_args!("loader constraint violation: loader {self} wants to load class {class}. A different class with the same name was previously loaded by another loader");
             thread.throw(Exception::Linkage, message)
@@ -170,12 +229,20 @@ impl Loader {
     }
 
     /// Records a class that it has defined. Threads may race to define one from the boot path.
-    pub(super) fn publish(&'static self, thread: &JavaThread, class: &'static Class) -> Result<&'static Class> {
+    pub(super) fn publish(
+        &'static self,
+        thread: &JavaThread,
+        class: &'static Class,
+    ) -> Result<&'static Class> {
         let winner = self.record(thread, class)?;
         if winner == class || self.is_boot() {
             return Ok(winner);
         }
-        let message = format_args!("loader {self} attempted duplicate {} definition for {class}. ({})", class.sort(), winner.whereabouts());
+        let message = format_args!(
+            "loader {self} attempted duplicate {} definition for {class}. ({})",
+            class.sort(),
+            winner.whereabouts()
+        );
         Err(thread.throw(Exception::Linkage, message))
     }
 }

@@ -1,8 +1,8 @@
 //! Fields and methods.
 
-use std::sync::atomic::{AtomicPtr, AtomicU8};
-use std::sync::atomic::Ordering::Relaxed;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicPtr, AtomicU8};
 use std::{fmt, ptr};
 
 use pirn_classfile::{Attributes, Member, external_name, parameter_slots, parameters, return_type};
@@ -75,9 +75,15 @@ pub(crate) enum Mark {
 
 const MARKS: [(&str, Mark); 4] = [
     ("Ljdk/internal/vm/annotation/Hidden;", Mark::Hidden),
-    ("Ljdk/internal/reflect/CallerSensitive;", Mark::CallerSensitive),
+    (
+        "Ljdk/internal/reflect/CallerSensitive;",
+        Mark::CallerSensitive,
+    ),
     ("Ljava/lang/invoke/LambdaForm$Compiled;", Mark::LambdaForm),
-    ("Ljdk/internal/misc/ScopedMemoryAccess$Scoped;", Mark::Scoped),
+    (
+        "Ljdk/internal/misc/ScopedMemoryAccess$Scoped;",
+        Mark::Scoped,
+    ),
 ];
 const MARKS_ARE_READ: u8 = 0x80;
 
@@ -99,7 +105,12 @@ pub(crate) struct Method {
 }
 
 impl Method {
-    pub(super) fn new(holder: Holder, member: &Member<'static>, index: usize, table_index: usize) -> Self {
+    pub(super) fn new(
+        holder: Holder,
+        member: &Member<'static>,
+        index: usize,
+        table_index: usize,
+    ) -> Self {
         Self {
             entry: Entry::default(),
             holder,
@@ -146,7 +157,8 @@ impl Method {
 
     /// Whether every call of it runs this very method.
     pub(crate) fn is_bound(&self) -> bool {
-        self.flags.intersects(Flags::STATIC | Flags::PRIVATE | Flags::FINAL)
+        self.flags
+            .intersects(Flags::STATIC | Flags::PRIVATE | Flags::FINAL)
             || self.holder().flags.contains(Flags::FINAL)
             || self.is_constructor()
     }
@@ -154,7 +166,9 @@ impl Method {
     /// The kind of each argument, the receiver first.
     pub(crate) fn argument_kinds(&self) -> impl Iterator<Item = Kind> + Clone + use<> {
         let receiver = (!self.is_static()).then_some(Kind::Reference);
-        receiver.into_iter().chain(parameters(self.descriptor).map(Kind::of))
+        receiver
+            .into_iter()
+            .chain(parameters(self.descriptor).map(Kind::of))
     }
 
     /// With the receiver.
@@ -169,7 +183,8 @@ impl Method {
     #[inline]
     pub(crate) fn has_mark(&self, mark: Mark) -> bool {
         if self.marks.load(Relaxed) == 0 {
-            self.marks.store(self.read_marks() | MARKS_ARE_READ, Relaxed);
+            self.marks
+                .store(self.read_marks() | MARKS_ARE_READ, Relaxed);
         }
         self.marks.load(Relaxed) & mark as u8 != 0
     }
@@ -177,7 +192,11 @@ impl Method {
     #[cold]
     fn read_marks(&self) -> u8 {
         let class = self.holder();
-        let mut marks = if class.is_hidden { Mark::Hidden as u8 } else { 0 };
+        let mut marks = if class.is_hidden {
+            Mark::Hidden as u8
+        } else {
+            0
+        };
         if class.is_trusted {
             for annotation in self.attributes().annotation_types(class.pool()) {
                 let mark = MARKS.iter().find(|(name, _)| annotation == *name);
@@ -188,9 +207,17 @@ impl Method {
     }
 
     /// As error messages have it: `int a.B.name(long, java.lang.String)`.
-    pub(crate) fn describe(prefix: impl fmt::Display, name: Name<'_>, descriptor: Name<'_>) -> String {
+    pub(crate) fn describe(
+        prefix: impl fmt::Display,
+        name: Name<'_>,
+        descriptor: Name<'_>,
+    ) -> String {
         let types: Vec<_> = parameters(descriptor).map(external_name).collect();
-        format!("{} {prefix}{name}({})", external_name(return_type(descriptor)), types.join(", "))
+        format!(
+            "{} {prefix}{name}({})",
+            external_name(return_type(descriptor)),
+            types.join(", ")
+        )
     }
 }
 

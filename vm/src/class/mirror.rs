@@ -67,7 +67,9 @@ impl Class {
     pub(crate) fn modifiers(&self) -> Flags {
         let Some(file) = self.file() else {
             let visibility = Flags::PUBLIC | Flags::PROTECTED | Flags::PRIVATE;
-            let own = self.component().map_or(Flags::PUBLIC, |of| of.modifiers() & visibility);
+            let own = self
+                .component()
+                .map_or(Flags::PUBLIC, |of| of.modifiers() & visibility);
             return own | Flags::ABSTRACT | Flags::FINAL;
         };
         let mut entries = file.inner_classes().into_iter();

@@ -39,7 +39,8 @@ pub(crate) static OBJECT: KnownClass = KnownClass::new("java/lang/Object");
 pub(crate) static CLASS: KnownClass = KnownClass::new("java/lang/Class");
 
 /// The class of the objects of each shape. Only the part in use takes memory.
-static BY_SHAPE: [AtomicPtr<Class>; MAX_SHAPES] = [const { AtomicPtr::new(ptr::null_mut()) }; MAX_SHAPES];
+static BY_SHAPE: [AtomicPtr<Class>; MAX_SHAPES] =
+    [const { AtomicPtr::new(ptr::null_mut()) }; MAX_SHAPES];
 static SHAPE_COUNT: AtomicU32 = AtomicU32::new(0);
 
 /// What a class was made from.
@@ -105,7 +106,8 @@ impl Class {
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
         (0..SHAPE_COUNT.load(Acquire)).filter_map(|shape| {
             // SAFETY: an entry is null, or a class.
-            unsafe { BY_SHAPE[shape as usize].load(Acquire).as_ref() }.filter(|class| class.shape == shape)
+            unsafe { BY_SHAPE[shape as usize].load(Acquire).as_ref() }
+                .filter(|class| class.shape == shape)
         })
     }
 
@@ -118,7 +120,10 @@ impl Class {
 
     /// Panics for an array or a primitive class.
     pub(crate) fn pool(&self) -> &Pool<'static> {
-        &self.file().expect("only a class with a file has a pool").pool
+        &self
+            .file()
+            .expect("only a class with a file has a pool")
+            .pool
     }
 
     #[inline]
@@ -131,7 +136,9 @@ impl Class {
 
     /// Itself, or the innermost component of an array.
     pub(crate) fn innermost(&'static self) -> &'static Self {
-        iter::successors(Some(self), |class| class.component()).last().unwrap_or(self)
+        iter::successors(Some(self), |class| class.component())
+            .last()
+            .unwrap_or(self)
     }
 
     /// How a variable of this type is stored.
@@ -161,13 +168,18 @@ impl Class {
     #[inline(always)]
     pub(crate) fn is_subtype_of(&self, other: &Self) -> bool {
         self == other
-            || self.ancestors.get(other.ancestors.len()).is_some_and(|&ancestor| ancestor == other)
+            || self
+                .ancestors
+                .get(other.ancestors.len())
+                .is_some_and(|&ancestor| ancestor == other)
             || ((other.is_interface() || other.element_kind.is_some()) && self.conforms_to(other))
     }
 
     fn conforms_to(&self, other: &Self) -> bool {
         match other.component() {
-            Some(wanted) => self.component().is_some_and(|own| own.is_subtype_of(wanted)),
+            Some(wanted) => self
+                .component()
+                .is_some_and(|own| own.is_subtype_of(wanted)),
             None => self.all_interfaces.contains(&other),
         }
     }
@@ -178,7 +190,9 @@ impl Class {
     }
 
     pub(crate) fn declared_method(&self, name: Name<'_>, descriptor: Name<'_>) -> Option<&Method> {
-        self.methods.iter().find(|method| method.name == name && method.descriptor == descriptor)
+        self.methods
+            .iter()
+            .find(|method| method.name == name && method.descriptor == descriptor)
     }
 
     pub(crate) fn declared_field(&self, name: Name<'_>) -> Option<&Field> {
@@ -196,8 +210,14 @@ impl Class {
 
     /// The bytes of the name that `Class.getName` gives.
     pub(crate) fn binary_name(&'static self) -> Vec<u8> {
-        let mut name: Vec<_> = self.name.iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
-        if self.innermost().is_hidden && let Some(plus) = name.iter_mut().rfind(|byte| **byte == b'+') {
+        let mut name: Vec<_> = self
+            .name
+            .iter()
+            .map(|&byte| if byte == b'/' { b'.' } else { byte })
+            .collect();
+        if self.innermost().is_hidden
+            && let Some(plus) = name.iter_mut().rfind(|byte| **byte == b'+')
+        {
             *plus = b'/';
         }
         name

@@ -65,7 +65,8 @@ impl Module {
     }
 
     pub(crate) fn base() -> &'static Self {
-        static BASE: LazyLock<Module> = LazyLock::new(|| Module::new(Some("java.base".into()), Loader::boot()));
+        static BASE: LazyLock<Module> =
+            LazyLock::new(|| Module::new(Some("java.base".into()), Loader::boot()));
         &BASE
     }
 
@@ -93,16 +94,30 @@ impl Module {
         RECORD.set_pointer(object, self);
         self.object.get_or_init(|| Global::new(object));
         if self == Self::base() || self.name.is_none() {
-            Class::all().filter(|class| class.module == self).for_each(|class| class.update_module(thread));
+            Class::all()
+                .filter(|class| class.module == self)
+                .for_each(|class| class.update_module(thread));
         }
     }
 
     /// Defines a named module.
-    pub(crate) fn define(thread: &JavaThread, object: Ref, name: String, description: Description, packages: Vec<Vec<u8>>) -> Result {
+    pub(crate) fn define(
+        thread: &JavaThread,
+        object: Ref,
+        name: String,
+        description: Description,
+        packages: Vec<Vec<u8>>,
+    ) -> Result {
         let loader = Loader::of(LOADER.get_raw(object));
-        let taken = packages.iter().find_map(|package| Some((Name(package), loader.named_module_of(Name(package))?)));
+        let taken = packages
+            .iter()
+            .find_map(|package| Some((Name(package), loader.named_module_of(Name(package))?)));
         if let Some((package, other)) = taken {
-            let message = format_args!("Package {} for module {name} is already in another module, {}, defined to the class loader", package.dotted(), other.name.as_deref().unwrap_or_default());
+            let message = format_args!(
+                "Package {} for module {name} is already in another module, {}, defined to the class loader",
+                package.dotted(),
+                other.name.as_deref().unwrap_or_default()
+            );
             return Err(thread.throw(Exception::IllegalState, message));
         }
         let module = match Self::base() {
@@ -110,7 +125,10 @@ impl Module {
             _ => Box::leak(Box::new(Self::new(Some(name), loader))),
         };
         module.description.get_or_init(|| description);
-        loader.packages.write().extend(packages.into_iter().map(|package| (package.into(), module)));
+        loader
+            .packages
+            .write()
+            .extend(packages.into_iter().map(|package| (package.into(), module)));
         module.attach(thread, object);
         Ok(())
     }
@@ -120,7 +138,12 @@ impl Module {
     }
 
     pub(crate) fn add_exports(&self, package: Vec<u8>, to: Exports) {
-        self.exports.write().entry(package.into()).or_default().0.push(to);
+        self.exports
+            .write()
+            .entry(package.into())
+            .or_default()
+            .0
+            .push(to);
     }
 
     pub(super) fn reads(&self, other: &Self) -> bool {
@@ -128,17 +151,28 @@ impl Module {
     }
 
     pub(super) fn exports(&self, package: Name<'_>, to: &Self) -> bool {
-        self.description.get().is_none_or(|description| description.is_open)
-            || self.exports.read().get(package.0).is_some_and(|audience| audience.has(to))
+        self.description
+            .get()
+            .is_none_or(|description| description.is_open)
+            || self
+                .exports
+                .read()
+                .get(package.0)
+                .is_some_and(|audience| audience.has(to))
     }
 
     /// Whether its classes come from the JDK's image, unpatched.
     pub(crate) fn is_in_image(&self) -> bool {
-        let location = self.description.get().and_then(|description| description.location.as_deref());
+        let location = self
+            .description
+            .get()
+            .and_then(|description| description.location.as_deref());
         let patched = &crate::boot::options().patched_modules;
         self.loader.is_built_in()
             && location.is_some_and(|location| location.starts_with("jrt:"))
-            && !patched.iter().any(|(name, _)| Some(name) == self.name.as_ref())
+            && !patched
+                .iter()
+                .any(|(name, _)| Some(name) == self.name.as_ref())
     }
 }
 

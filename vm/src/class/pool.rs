@@ -50,15 +50,20 @@ macro_rules! expect {
 
 impl Class {
     /// Threads that race each resolve, and all get the first one's answer.
-    fn resolve(&self, thread: &JavaThread, key: Key, find: impl FnOnce() -> Result<Resolved>) -> Result<Resolved> {
+    fn resolve(
+        &self,
+        thread: &JavaThread,
+        key: Key,
+        find: impl FnOnce() -> Result<Resolved>,
+    ) -> Result<Resolved> {
         let known = self.resolved.0.lock().get(&key).copied();
         let resolved = match known {
             Some(resolved) => resolved,
             None => {
                 let found = thread.scope(|| match find() {
-                    Err(Thrown) if thread.has_thrown(Exception::Linkage) => {
-                        Ok(Resolved::Failed(keep(thread.take_exception().expect("it has thrown"))))
-                    }
+                    Err(Thrown) if thread.has_thrown(Exception::Linkage) => Ok(Resolved::Failed(
+                        keep(thread.take_exception().expect("it has thrown")),
+                    )),
                     outcome => outcome,
                 })?;
                 *self.resolved.0.lock().entry(key).or_insert(found)
@@ -70,58 +75,125 @@ impl Class {
         }
     }
 
-    /// The class that `name` means in this class's file. A hidden class knows itself by that name.
-    pub(crate) fn load_named(&'static self, thread: &JavaThread, name: Name<'_>) -> Result<&'static Self> {
-        if self.file().is_some_and(|file| file.name == name) { Ok(self) } else { self.loader.load(thread, name) }
+    /// The class that `name` means in this class's file.
+    pub(crate) fn load_named(
+        &'static self,
+        thread: &JavaThread,
+        name: Name<'_>,
+    ) -> Result<&'static Self> {
+        if self.name == name {
+            Ok(self)
+        } else {
+            self.loader.load(thread, name)
+        }
     }
 
-    pub(crate) fn resolve_class(&'static self, thread: &JavaThread, index: u16) -> Result<&'static Self> {
-        expect!(Class, self.resolve(thread, (index, None), || {
-            let class = self.load_named(thread, self.pool().class_name(index))?;
-            access::check_class(thread, self, class)?;
-            Ok(Resolved::Class(class))
-        }))
+    pub(crate) fn resolve_class(
+        &'static self,
+        thread: &JavaThread,
+        index: u16,
+    ) -> Result<&'static Self> {
+        // A hidden class can be named in no other way.
+        if self.file().is_some_and(|file| file.this_class == index) {
+            return Ok(self);
+        }
+        expect!(
+            Class,
+            self.resolve(thread, (index, None), || {
+                let class = self.load_named(thread, self.pool().class_name(index))?;
+                access::check_class(thread, self, class)?;
+                Ok(Resolved::Class(class))
+            })
+        )
     }
 
-    pub(crate) fn resolve_field(&'static self, thread: &JavaThread, index: u16) -> Result<&'static Field> {
-        expect!(Field, self.resolve(thread, (index, None), || {
-            let member = self.pool().member(index);
-            let class = self.resolve_class(thread, member.class)?;
-            class.link_field(thread, Some(self), member.name, member.descriptor).map(Resolved::Field)
-        }))
+    pub(crate) fn resolve_field(
+        &'static self,
+        thread: &JavaThread,
+        index: u16,
+    ) -> Result<&'static Field> {
+        expect!(
+            Field,
+            self.resolve(thread, (index, None), || {
+                let member = self.pool().member(index);
+                let class = self.resolve_class(thread, member.class)?;
+                class
+                    .link_field(thread, Some(self), member.name, member.descriptor)
+                    .map(Resolved::Field)
+            })
+        )
     }
 
-    pub(crate) fn resolve_method(&'static self, thread: &JavaThread, index: u16) -> Result<&'static Method> {
-        expect!(Method, self.resolve(thread, (index, None), || {
-            let member = self.pool().member(index);
-            let class = self.resolve_class(thread, member.class)?;
-            if class.is_interface() != member.is_interface {
-                let (found, wanted) = if member.is_interface { ("class", "interface") } else { ("interface", "class") };
-                let message = format_args!("Found {found} {class}, but {wanted} was expected");
-                return Err(thread.throw(Exception::IncompatibleClassChange, message));
-            }
-            class.link_method(thread, Some(self), member.name, member.descriptor).map(Resolved::Method)
-        }))
+    pub(crate) fn resolve_method(
+        &'static self,
+        thread: &JavaThread,
+        index: u16,
+    ) -> Result<&'static Method> {
+        expect!(
+            Method,
+            self.resolve(thread, (index, None), || {
+                let member = self.pool().member(index);
+                let class = self.resolve_class(thread, member.class)?;
+                if class.is_interface() != member.is_interface {
+                    let (found, wanted) = if member.is_interface {
+                        ("class", "interface")
+                    } else {
+                        ("interface", "class")
+                    };
+                    let message = format_args!("Found {found} {class}, but {wanted} was expected");
+                    return Err(thread.throw(Exception::IncompatibleClassChange, message));
+                }
+                class
+                    .link_method(thread, Some(self), member.name, member.descriptor)
+                    .map(Resolved::Method)
+            })
+        )
     }
 
     /// Links an `invokedynamic`, or a call of a signature-polymorphic method, once.
-    pub(crate) fn resolve_adapter(&self, thread: &JavaThread, index: u16, site: CallSite, link: impl FnOnce() -> Result<Adapter>) -> Result<&'static Adapter> {
-        expect!(Adapter, self.resolve(thread, (index, Some(site)), || Ok(Resolved::Adapter(Box::leak(Box::new(link()?))))))
+    pub(crate) fn resolve_adapter(
+        &self,
+        thread: &JavaThread,
+        index: u16,
+        site: CallSite,
+        link: impl FnOnce() -> Result<Adapter>,
+    ) -> Result<&'static Adapter> {
+        expect!(
+            Adapter,
+            self.resolve(thread, (index, Some(site)), || Ok(Resolved::Adapter(
+                Box::leak(Box::new(link()?))
+            )))
+        )
     }
 
     /// The value of a constant that `ldc` can load. A handle in it lasts for ever.
-    pub(crate) fn resolve_constant(&'static self, thread: &JavaThread, index: u16) -> Result<Value> {
+    pub(crate) fn resolve_constant(
+        &'static self,
+        thread: &JavaThread,
+        index: u16,
+    ) -> Result<Value> {
         let (pool, key) = (self.pool(), (index, None));
-        let object = |make: &dyn Fn() -> Result<Ref>| self.resolve(thread, key, || Ok(Resolved::Object(Some(keep(make()?)))));
+        let object = |make: &dyn Fn() -> Result<Ref>| {
+            self.resolve(thread, key, || Ok(Resolved::Object(Some(keep(make()?)))))
+        };
         let (resolved, kind) = match pool.get(index) {
             Constant::Integer(value) => return Ok(value.into()),
             Constant::Long(value) => return Ok(value.into()),
             Constant::Float(value) => return Ok(value.into()),
             Constant::Double(value) => return Ok(value.into()),
             Constant::Class(_) => return Ok(self.resolve_class(thread, index)?.into()),
-            Constant::String(text) => (object(&|| string::intern_name(thread, pool.utf8(text))), Kind::Reference),
-            Constant::MethodType(descriptor) => (object(&|| invoke::method_type(thread, self, pool.utf8(descriptor))), Kind::Reference),
-            Constant::MethodHandle { .. } => (object(&|| invoke::method_handle_constant(thread, self, index)), Kind::Reference),
+            Constant::String(text) => (
+                object(&|| string::intern_name(thread, pool.utf8(text))),
+                Kind::Reference,
+            ),
+            Constant::MethodType(descriptor) => (
+                object(&|| invoke::method_type(thread, self, pool.utf8(descriptor))),
+                Kind::Reference,
+            ),
+            Constant::MethodHandle { .. } => (
+                object(&|| invoke::method_handle_constant(thread, self, index)),
+                Kind::Reference,
+            ),
             Constant::Dynamic { name_and_type, .. } => {
                 let resolved = self.resolve(thread, key, || {
                     // Constants may depend on each other, even in a cycle.

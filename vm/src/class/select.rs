@@ -31,7 +31,8 @@ impl Method {
         let is_virtual = |method: &Self| !method.flags.intersects(Flags::PRIVATE | Flags::STATIC);
         is_virtual(self)
             && is_virtual(other)
-            && (other.flags.intersects(Flags::PUBLIC | Flags::PROTECTED) || self.holder().shares_package_with(other.holder()))
+            && (other.flags.intersects(Flags::PUBLIC | Flags::PROTECTED)
+                || self.holder().shares_package_with(other.holder()))
     }
 }
 
@@ -43,10 +44,17 @@ impl Class {
     /// `length` is 0 for an array class, which declares nothing.
     pub(super) fn make_tables(&mut self, length: usize) {
         let is_array = self.element_kind.is_some();
-        self.tables.length = self.superclass().filter(|_| is_array).map_or(length, Self::table_length);
+        self.tables.length = self
+            .superclass()
+            .filter(|_| is_array)
+            .map_or(length, Self::table_length);
         if is_array || !self.flags.contains(Flags::ABSTRACT) {
             self.tables.inherited = new_table(self.tables.length);
-            self.tables.interfaces = self.all_interfaces.iter().map(|_| OnceLock::new()).collect();
+            self.tables.interfaces = self
+                .all_interfaces
+                .iter()
+                .map(|_| OnceLock::new())
+                .collect();
         }
     }
 
@@ -65,30 +73,47 @@ impl Class {
 
     #[inline(always)]
     fn interface_table(&self, interface: &Self) -> Option<&OnceLock<Table>> {
-        self.tables.interfaces.get(self.all_interfaces.iter().position(|&own| own == interface)?)
+        self.tables.interfaces.get(
+            self.all_interfaces
+                .iter()
+                .position(|&own| own == interface)?,
+        )
     }
 
     /// The method that a call of the instance method `method` runs on an instance of this class.
     #[inline]
-    pub(crate) fn select(&'static self, thread: &JavaThread, method: &'static Method) -> Result<&'static Method> {
+    pub(crate) fn select(
+        &'static self,
+        thread: &JavaThread,
+        method: &'static Method,
+    ) -> Result<&'static Method> {
         let holder = method.holder();
         let known = if holder.is_interface() {
             self.selected_in_interface(method)
         } else {
-            self.selected_in_class(method).filter(|_| self.is_subtype_of(holder))
+            self.selected_in_class(method)
+                .filter(|_| self.is_subtype_of(holder))
         };
         known.map_or_else(|| self.select_anew(thread, method), Ok)
     }
 
     #[cold]
-    fn select_anew(&'static self, thread: &JavaThread, method: &'static Method) -> Result<&'static Method> {
+    fn select_anew(
+        &'static self,
+        thread: &JavaThread,
+        method: &'static Method,
+    ) -> Result<&'static Method> {
         let holder = method.holder();
         if !self.is_subtype_of(holder) {
-            let message = format_args!("Class {self} does not implement the requested interface {holder}");
+            let message =
+                format_args!("Class {self} does not implement the requested interface {holder}");
             return Err(thread.throw(Exception::IncompatibleClassChange, message));
         }
         let selected = match self.overrider_of(method) {
-            Some(found) if holder.is_interface() && !found.flags.intersects(Flags::PUBLIC | Flags::PRIVATE) => {
+            Some(found)
+                if holder.is_interface()
+                    && !found.flags.intersects(Flags::PUBLIC | Flags::PRIVATE) =>
+            {
                 return Err(thread.throw(Exception::IllegalAccess, format_args!("'{found}'")));
             }
             Some(found) => Some(found),
@@ -96,11 +121,23 @@ impl Class {
         };
         let Some(selected) = selected.filter(|found| !found.flags.contains(Flags::ABSTRACT)) else {
             let wanted = Method::describe("", method.name, method.descriptor);
-            let is_abstract = if method.flags.contains(Flags::ABSTRACT) { "abstract " } else { "" };
-            let message = format_args!("Receiver class {self} does not define or inherit an implementation of the resolved method '{is_abstract}{wanted}' of {} {holder}.", holder.sort());
+            let is_abstract = if method.flags.contains(Flags::ABSTRACT) {
+                "abstract "
+            } else {
+                ""
+            };
+            let message = format_args!(
+                "Receiver class {self} does not define or inherit an implementation of the resolved method '{is_abstract}{wanted}' of {} {holder}.",
+                holder.sort()
+            );
             return Err(thread.throw(Exception::AbstractMethod, message));
         };
-        constraints::share(thread, [selected.holder(), holder], method.name, method.descriptor)?;
+        constraints::share(
+            thread,
+            [selected.holder(), holder],
+            method.name,
+            method.descriptor,
+        )?;
         let table = match self.interface_table(holder) {
             Some(table) => table.get_or_init(|| new_table(holder.table_length())),
             None => &self.tables.inherited,
@@ -115,22 +152,40 @@ impl Class {
         if method.flags.contains(Flags::PRIVATE) {
             return Some(method);
         }
-        let first = if holder.is_interface() { 0 } else { holder.ancestors.len() + 1 };
+        let first = if holder.is_interface() {
+            0
+        } else {
+            holder.ancestors.len() + 1
+        };
         let below = self.ancestors.iter().copied().chain([self]).skip(first);
         let mut overriders = vec![method];
-        for candidate in below.filter_map(|class| class.declared_method(method.name, method.descriptor)) {
-            if overriders.iter().any(|other| candidate.overrides_directly(other)) {
+        for candidate in
+            below.filter_map(|class| class.declared_method(method.name, method.descriptor))
+        {
+            if overriders
+                .iter()
+                .any(|other| candidate.overrides_directly(other))
+            {
                 overriders.push(candidate);
             }
         }
-        overriders.pop().filter(|found| !found.holder().is_interface())
+        overriders
+            .pop()
+            .filter(|found| !found.holder().is_interface())
     }
 
-    fn default_method(&self, thread: &JavaThread, method: &Method) -> Result<Option<&'static Method>> {
+    fn default_method(
+        &self,
+        thread: &JavaThread,
+        method: &Method,
+    ) -> Result<Option<&'static Method>> {
         let mut candidates = self.maximally_specific(method.name, method.descriptor);
         candidates.retain(|candidate| !candidate.flags.contains(Flags::ABSTRACT));
         if candidates.len() > 1 {
-            let names: Vec<_> = candidates.iter().map(|other| format!("{}.{}", other.holder().name, other.name)).collect();
+            let names: Vec<_> = candidates
+                .iter()
+                .map(|other| format!("{}.{}", other.holder().name, other.name))
+                .collect();
             let message = format_args!("Conflicting default methods: {}", names.join(" "));
             return Err(thread.throw(Exception::IncompatibleClassChange, message));
         }
@@ -138,10 +193,21 @@ impl Class {
     }
 
     /// The method that `invokespecial` runs in this class, where `method` was found in `named`.
-    pub(crate) fn select_special(&'static self, thread: &JavaThread, named: &'static Self, method: &'static Method) -> Result<&'static Method> {
-        let is_super_call = !method.is_constructor() && !named.is_interface() && self != named && self.is_subtype_of(named);
+    pub(crate) fn select_special(
+        &'static self,
+        thread: &JavaThread,
+        named: &'static Self,
+        method: &'static Method,
+    ) -> Result<&'static Method> {
+        let is_super_call = !method.is_constructor()
+            && !named.is_interface()
+            && self != named
+            && self.is_subtype_of(named);
         let start = self.superclass().filter(|_| is_super_call).unwrap_or(named);
-        let found = start.find_method(method.name, method.descriptor).filter(|found| !found.is_static()).unwrap_or(method);
+        let found = start
+            .find_method(method.name, method.descriptor)
+            .filter(|found| !found.is_static())
+            .unwrap_or(method);
         let found = if found.holder().is_interface() && found.holder() != start {
             start.default_method(thread, method)?.unwrap_or(found)
         } else {

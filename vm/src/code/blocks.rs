@@ -54,7 +54,9 @@ pub(super) struct Translator {
 pub(super) fn translate(method: &'static Method, bodies: Bodies) -> Option<Code> {
     let argument_slots = method.argument_slots() as u16;
     let bytecode = method.bytecode().filter(|_| bodies.full.is_none());
-    let (locals, operands) = bytecode.map_or((argument_slots, 0), |code| (code.max_locals, code.max_stack));
+    let (locals, operands) = bytecode.map_or((argument_slots, 0), |code| {
+        (code.max_locals, code.max_stack)
+    });
     let slots = locals.checked_add(operands)?.checked_add(SPARE_SLOTS)?;
     let mut this = Translator {
         method,
@@ -70,7 +72,15 @@ pub(super) fn translate(method: &'static Method, bodies: Bodies) -> Option<Code>
     };
     this.out.begin_bytecode(0);
     if this.locks {
-        this.out.act(if method.is_static() { Op::LockClass } else { Op::MonitorEnter }, [0; 3], 0);
+        this.out.act(
+            if method.is_static() {
+                Op::LockClass
+            } else {
+                Op::MonitorEnter
+            },
+            [0; 3],
+            0,
+        );
     }
     let handlers = match bytecode {
         Some(code) => this.blocks(&code.handlers().collect::<Vec<_>>())?,
@@ -98,10 +108,21 @@ impl Translator {
         let fallback: Body = if self.method.is_native() {
             |thread, _| jni::call_native(thread, interpreter::running_method(thread))
         } else {
-            |thread, _| Err(thread.throw(Exception::AbstractMethod, format_args!("'{}'", interpreter::running_method(thread))))
+            |thread, _| {
+                Err(thread.throw(
+                    Exception::AbstractMethod,
+                    format_args!("'{}'", interpreter::running_method(thread)),
+                ))
+            }
         };
         let body = bodies.full.or(bodies.leaf).unwrap_or(fallback);
-        self.out.emit(Op::Native, [0; 3], body as usize as u64, Effect::Call(self.method.result_kind()), Flow::Next);
+        self.out.emit(
+            Op::Native,
+            [0; 3],
+            body as usize as u64,
+            Effect::Call(self.method.result_kind()),
+            Flow::Next,
+        );
         self.emit_return(Op::ReturnVoid, 0);
         Box::default()
     }
@@ -114,7 +135,10 @@ impl Translator {
     fn find_starts(&mut self, table: &[pirn_classfile::Handler]) -> Vec<bool> {
         let (mut starts, mut bci) = (vec![false; self.bytes.len() + 1], 0);
         let mut mark = |bci: u16| starts[usize::from(bci)] = true;
-        table.iter().flat_map(|entry| [entry.start, entry.end, entry.target]).for_each(&mut mark);
+        table
+            .iter()
+            .flat_map(|entry| [entry.start, entry.end, entry.target])
+            .for_each(&mut mark);
         while bci < self.bytes.len() {
             let (bytecode, next) = self.decode(bci);
             bytecode.targets().for_each(&mut mark);
@@ -144,8 +168,14 @@ impl Translator {
                 }
             }
             let range = first..self.out.instructions.len() as u32;
-            for entry in table.iter().filter(|entry| (entry.start..entry.end).contains(&label.bci)) {
-                let target = Label { bci: entry.target, ..label };
+            for entry in table
+                .iter()
+                .filter(|entry| (entry.start..entry.end).contains(&label.bci))
+            {
+                let target = Label {
+                    bci: entry.target,
+                    ..label
+                };
                 if next.is_none_or(|(following, _)| following != target) {
                     self.require(target, 1);
                 }
@@ -155,9 +185,14 @@ impl Translator {
                 return None;
             }
         }
-        let handlers = handlers.into_iter().map(|(range, target, catch_type)| {
-            Handler { range, target: self.placed[&target], catch_type, class: OnceLock::new() }
-        });
+        let handlers = handlers
+            .into_iter()
+            .map(|(range, target, catch_type)| Handler {
+                range,
+                target: self.placed[&target],
+                catch_type,
+                class: OnceLock::new(),
+            });
         Some(handlers.collect())
     }
 
@@ -186,7 +221,10 @@ impl Translator {
     }
 
     fn label(&self, bci: u16) -> Label {
-        Label { context: self.context, bci }
+        Label {
+            context: self.context,
+            bci,
+        }
     }
 
     fn require(&mut self, label: Label, depth: usize) {
@@ -199,7 +237,8 @@ impl Translator {
         self.out.place_all();
         self.require(label, self.out.operands.len());
         self.branches.push((self.out.instructions.len(), label));
-        self.out.emit(op, slots, (constant as u64) << 32, Effect::Nothing, flow);
+        self.out
+            .emit(op, slots, (constant as u64) << 32, Effect::Nothing, flow);
     }
 
     fn jump(&mut self, label: Label) {
@@ -215,60 +254,111 @@ impl Translator {
         self.out.place_all();
         let targets = switch.cases().map(|(_, bci)| bci).chain([switch.default()]);
         let labels: Vec<_> = targets.map(|bci| self.label(bci)).collect();
-        labels.iter().for_each(|&label| self.require(label, self.out.operands.len()));
-        self.switches.push((self.out.instructions.len(), switch.cases().map(|(key, _)| key).collect(), labels));
-        self.out.emit(Op::Switch, [0, key, 0], 0, Effect::Nothing, Flow::Switch);
+        labels
+            .iter()
+            .for_each(|&label| self.require(label, self.out.operands.len()));
+        self.switches.push((
+            self.out.instructions.len(),
+            switch.cases().map(|(key, _)| key).collect(),
+            labels,
+        ));
+        self.out
+            .emit(Op::Switch, [0, key, 0], 0, Effect::Nothing, Flow::Switch);
     }
 
     /// The calls of subroutines that have not returned, innermost first.
     fn open_calls(&self) -> impl Iterator<Item = SubroutineCall> {
         let call = |context: usize| Some(self.calls[context.checked_sub(1)?]);
-        std::iter::successors(call(self.context), move |inner| call(inner.returns_to.context))
+        std::iter::successors(call(self.context), move |inner| {
+            call(inner.returns_to.context)
+        })
     }
 
     fn call_subroutine(&mut self, start: u16, next: u16) {
         // Subroutines do not recurse, so one that seems to be open was left by a jump or a throw.
         let abandoned = self.open_calls().find(|call| call.start == start);
         let context = abandoned.map_or(self.context, |call| call.returns_to.context);
-        let call = SubroutineCall { start, returns_to: Label { context, bci: next } };
-        let index = self.calls.iter().position(|&other| other == call).unwrap_or_else(|| {
-            self.calls.push(call);
-            self.calls.len() - 1
-        });
+        let call = SubroutineCall {
+            start,
+            returns_to: Label { context, bci: next },
+        };
+        let index = self
+            .calls
+            .iter()
+            .position(|&other| other == call)
+            .unwrap_or_else(|| {
+                self.calls.push(call);
+                self.calls.len() - 1
+            });
         // The return address is the index, which `ret` checks.
         self.out.operands.push(Operand::Word(index as i32));
-        self.jump(Label { context: index + 1, bci: start });
+        self.jump(Label {
+            context: index + 1,
+            bci: start,
+        });
     }
 
     fn leave_subroutine(&mut self, local: u16) {
         let saves_to_it = |call: &SubroutineCall| matches!(self.decode(call.start.into()).0, Bytecode::Store(_, saved) if saved == local);
-        let call = self.open_calls().find(saves_to_it).or_else(|| self.open_calls().next());
+        let call = self
+            .open_calls()
+            .find(saves_to_it)
+            .or_else(|| self.open_calls().next());
         if let Some(call) = call {
-            let index = self.calls.iter().position(|&other| other == call).expect("it is listed");
-            self.transfer(Op::IfEqConstant, [0, local, 0], index as i32, Flow::Branch, call.returns_to);
+            let index = self
+                .calls
+                .iter()
+                .position(|&other| other == call)
+                .expect("it is listed");
+            self.transfer(
+                Op::IfEqConstant,
+                [0, local, 0],
+                index as i32,
+                Flow::Branch,
+                call.returns_to,
+            );
         }
         // No compiler has passed a return address around in any other way.
-        let refuse: Body = |thread, _| Err(thread.throw(Exception::Verify, "ret uses the return address of another subroutine"));
-        self.out.emit(Op::Native, [0; 3], refuse as usize as u64, Effect::Nothing, Flow::Stop);
+        let refuse: Body = |thread, _| {
+            Err(thread.throw(
+                Exception::Verify,
+                "ret uses the return address of another subroutine",
+            ))
+        };
+        self.out.emit(
+            Op::Native,
+            [0; 3],
+            refuse as usize as u64,
+            Effect::Nothing,
+            Flow::Stop,
+        );
     }
 
     pub(super) fn emit_return(&mut self, op: Op, slot: u16) {
         if self.locks {
             self.out.act(Op::UnlockAll, [0; 3], 0);
         }
-        self.out.emit(op, [0, slot, 0], 0, Effect::Nothing, Flow::Stop);
+        self.out
+            .emit(op, [0, slot, 0], 0, Effect::Nothing, Flow::Stop);
     }
 
     /// Fills in the targets, now that every block has its place.
     fn join(&mut self) {
-        let distance = |from: usize, to: &Label| (self.placed[to] as i32 - from as i32) * size_of::<Instruction>() as i32;
+        let distance = |from: usize, to: &Label| {
+            (self.placed[to] as i32 - from as i32) * size_of::<Instruction>() as i32
+        };
         for (index, label) in &self.branches {
             let (op, data) = self.out.instructions[*index].fetch();
-            self.out.instructions[*index].replace(op, data | u64::from(distance(*index, label) as u32));
+            self.out.instructions[*index]
+                .replace(op, data | u64::from(distance(*index, label) as u32));
         }
         for (index, keys, labels) in std::mem::take(&mut self.switches) {
-            let switch = Switch { keys, distances: labels.iter().map(|label| distance(index, label)).collect() };
-            self.out.instructions[index].replace(Op::Switch, address_of(Box::leak(Box::new(switch))));
+            let switch = Switch {
+                keys,
+                distances: labels.iter().map(|label| distance(index, label)).collect(),
+            };
+            self.out.instructions[index]
+                .replace(Op::Switch, address_of(Box::leak(Box::new(switch))));
         }
     }
 }

@@ -29,7 +29,10 @@ pub(super) struct Emitter {
 
 impl Emitter {
     pub(super) fn new(locals: u16) -> Self {
-        let mut this = Self { locals, ..Self::default() };
+        let mut this = Self {
+            locals,
+            ..Self::default()
+        };
         this.emit(Op::Nop, [0; 3], 0, Effect::Nothing, Flow::Stop);
         this
     }
@@ -55,7 +58,12 @@ impl Emitter {
 
     pub(super) fn emit(&mut self, op: Op, slots: [u16; 3], data: u64, effect: Effect, flow: Flow) {
         self.instructions.push(Instruction::new(op, slots, data));
-        self.sites.push(Site { bci: self.bci, top: self.top, effect, flow });
+        self.sites.push(Site {
+            bci: self.bci,
+            top: self.top,
+            effect,
+            flow,
+        });
     }
 
     /// An instruction that writes no slot, and goes on to the next.
@@ -65,18 +73,27 @@ impl Emitter {
 
     /// An instruction that pushes a value.
     pub(super) fn compute(&mut self, op: Op, [b, c]: [u16; 2], data: u64, kind: Kind) {
-        self.emit(op, [self.next_slot(), b, c], data, Effect::Value(kind), Flow::Next);
+        self.emit(
+            op,
+            [self.next_slot(), b, c],
+            data,
+            Effect::Value(kind),
+            Flow::Next,
+        );
         self.push_in_place(kind);
         self.has_result = true;
     }
 
     pub(super) fn push_in_place(&mut self, kind: Kind) {
-        self.operands.extend((0..kind.slots()).map(|_| Operand::InPlace));
+        self.operands
+            .extend((0..kind.slots()).map(|_| Operand::InPlace));
     }
 
     /// Takes back the last instruction if it is one of `ops`, and has computed the top operand.
     pub(super) fn retract(&mut self, ops: &[Op]) -> Option<Instruction> {
-        let last = self.instructions.pop_if(|last| self.had_result && ops.contains(&last.fetch().0))?;
+        let last = self
+            .instructions
+            .pop_if(|last| self.had_result && ops.contains(&last.fetch().0))?;
         self.sites.pop();
         self.operands.pop();
         Some(last)
@@ -86,19 +103,42 @@ impl Emitter {
         match operand {
             Operand::InPlace => {}
             Operand::Slot(from) => self.emit(Op::Move, [to, from, 0], 0, Effect::Copy, Flow::Next),
-            Operand::Word(bits) => self.emit(Op::Word, [to, 0, 0], bits as u64, Effect::Value(Kind::Int), Flow::Next),
-            Operand::Null => self.emit(Op::Word, [to, 0, 0], 0, Effect::Value(Kind::Reference), Flow::Next),
+            Operand::Word(bits) => self.emit(
+                Op::Word,
+                [to, 0, 0],
+                bits as u64,
+                Effect::Value(Kind::Int),
+                Flow::Next,
+            ),
+            Operand::Null => self.emit(
+                Op::Word,
+                [to, 0, 0],
+                0,
+                Effect::Value(Kind::Reference),
+                Flow::Next,
+            ),
         }
     }
 
     fn copy_pair(&mut self, to: u16, [first, second]: [u16; 2]) {
-        self.emit(Op::MovePair, [to, first, second], 0, Effect::CopyPair, Flow::Next);
+        self.emit(
+            Op::MovePair,
+            [to, first, second],
+            0,
+            Effect::CopyPair,
+            Flow::Next,
+        );
     }
 
     /// Puts each operand for whose depth and value `is_due` in its own slot.
     pub(super) fn place(&mut self, is_due: impl Fn(usize, Operand) -> bool) {
         for depth in 0..self.operands.len() {
-            let due = |depth: usize| self.operands.get(depth).copied().filter(|&operand| is_due(depth, operand));
+            let due = |depth: usize| {
+                self.operands
+                    .get(depth)
+                    .copied()
+                    .filter(|&operand| is_due(depth, operand))
+            };
             match (due(depth), due(depth + 1)) {
                 (None, _) => continue,
                 (Some(Operand::Slot(first)), Some(Operand::Slot(second))) => {
@@ -170,7 +210,11 @@ impl Emitter {
         if under == 0 {
             for depth in first..first + slots {
                 let operand = self.operands[depth];
-                self.operands.push(if operand == Operand::InPlace { Operand::Slot(self.slot_of(depth)) } else { operand });
+                self.operands.push(if operand == Operand::InPlace {
+                    Operand::Slot(self.slot_of(depth))
+                } else {
+                    operand
+                });
             }
             return;
         }
@@ -178,7 +222,9 @@ impl Emitter {
         let (bottom, end, shift) = (self.slot_of(first - under), self.next_slot(), slots as u16);
         self.operands.extend((0..slots).map(|_| Operand::InPlace));
         self.top = self.next_slot();
-        (bottom..end).rev().for_each(|from| self.copy(from + shift, Operand::Slot(from)));
+        (bottom..end)
+            .rev()
+            .for_each(|from| self.copy(from + shift, Operand::Slot(from)));
         (0..shift).for_each(|index| self.copy(bottom + index, Operand::Slot(end + index)));
     }
 

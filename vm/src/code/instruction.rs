@@ -64,6 +64,8 @@ pub(crate) enum Op {
     // There are `c` slots of arguments from `a` on, but a receiver is still in `b`. `data` is the
     // address of a method.
     CallStatic, CallBound, CallVirtual, CallInterface,
+    /// As `CallBound`, where the receiver must implement the calling interface.
+    CallFromInterface,
     // `data` is the address of a `Code` that has a leaf.
     CallStaticLeaf, CallBoundLeaf,
     // `data` is the address of an `Adapter`.
@@ -92,13 +94,22 @@ pub(crate) struct Instruction {
 
 impl Instruction {
     pub(crate) const fn new(op: Op, [a, b, c]: [u16; 3], data: u64) -> Self {
-        Self { op: AtomicU8::new(op as u8), a, b, c, data: AtomicU64::new(data) }
+        Self {
+            op: AtomicU8::new(op as u8),
+            a,
+            b,
+            c,
+            data: AtomicU64::new(data),
+        }
     }
 
     #[inline(always)]
     pub(crate) fn fetch(&self) -> (Op, u64) {
         // SAFETY: only an `Op` is ever stored.
-        (unsafe { mem::transmute::<u8, Op>(self.op.load(Acquire)) }, self.data())
+        (
+            unsafe { mem::transmute::<u8, Op>(self.op.load(Acquire)) },
+            self.data(),
+        )
     }
 
     #[inline(always)]

@@ -29,7 +29,8 @@ static CODES: boxcar::Vec<Code> = boxcar::Vec::new();
 static UNTRANSLATED: Instruction = Instruction::new(Op::Nop, [0; 3], u64::MAX);
 
 /// Stands for the call that a [`Frame::FROM_RUST`] is in.
-pub(crate) static FROM_RUST: [Instruction; 2] = [const { Instruction::new(Op::Exit, [0; 3], 0) }; 2];
+pub(crate) static FROM_RUST: [Instruction; 2] =
+    [const { Instruction::new(Op::Exit, [0; 3], 0) }; 2];
 
 /// The header of a method's code. Its `data` is the bytes that a frame takes, above the code's id,
 /// and the first instruction follows it.
@@ -141,25 +142,38 @@ impl Code {
     }
 
     /// The handlers that cover an instruction, in the order to try them, each with its target.
-    pub(crate) fn handlers_at(&self, at: *const Instruction) -> impl Iterator<Item = (&Handler, &Instruction)> {
+    pub(crate) fn handlers_at(
+        &self,
+        at: *const Instruction,
+    ) -> impl Iterator<Item = (&Handler, &Instruction)> {
         let index = self.index_of(at) as u32;
-        let covering = self.handlers.iter().filter(move |handler| handler.range.contains(&index));
+        let covering = self
+            .handlers
+            .iter()
+            .filter(move |handler| handler.range.contains(&index));
         covering.map(|handler| (handler, &self.instructions[handler.target as usize]))
     }
 
     /// The slots that hold references before an instruction.
     pub(crate) fn references_at(&self, at: *const Instruction) -> impl Iterator<Item = u32> {
-        self.references.get_or_init(|| ReferenceMaps::of(self)).at(self.index_of(at))
+        self.references
+            .get_or_init(|| ReferenceMaps::of(self))
+            .at(self.index_of(at))
     }
 
     pub(crate) fn line_at(&self, bci: u16) -> Option<u16> {
         let lines = self.lines.get_or_init(|| {
             let (code, pool) = (self.method.bytecode(), self.method.holder().pool());
-            let mut lines: Box<[_]> = code.iter().flat_map(|code| code.line_numbers(pool)).collect();
+            let mut lines: Box<[_]> = code
+                .iter()
+                .flat_map(|code| code.line_numbers(pool))
+                .collect();
             lines.sort_by_key(|&(start, _)| start);
             lines
         });
-        lines[..lines.partition_point(|&(start, _)| start <= bci)].last().map(|&(_, line)| line)
+        lines[..lines.partition_point(|&(start, _)| start <= bci)]
+            .last()
+            .map(|&(_, line)| line)
     }
 }
 
@@ -187,7 +201,10 @@ impl Method {
         });
         // Threads may race, and all use the first one's code.
         let (old, new) = (&raw const UNTRANSLATED, CODES[id].instructions.as_ptr());
-        _ = self.entry.0.compare_exchange(old.cast_mut(), new.cast_mut(), AcqRel, Acquire);
+        _ = self
+            .entry
+            .0
+            .compare_exchange(old.cast_mut(), new.cast_mut(), AcqRel, Acquire);
         self.code(thread)
     }
 }

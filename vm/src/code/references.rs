@@ -24,7 +24,11 @@ struct Analysis<'a> {
 
 impl ReferenceMaps {
     pub(super) fn of(code: &Code) -> Self {
-        let mut analysis = Analysis { code, states: vec![None; code.sites.len()], changed: Vec::new() };
+        let mut analysis = Analysis {
+            code,
+            states: vec![None; code.sites.len()],
+            changed: Vec::new(),
+        };
         let (mut arguments, mut slot) = (FixedBitSet::with_capacity(code.slots.into()), 0);
         for kind in code.method.argument_kinds() {
             arguments.set(slot, kind == Kind::Reference);
@@ -36,10 +40,18 @@ impl ReferenceMaps {
         }
         let (mut starts, mut slots) = (vec![0], Vec::new());
         for state in analysis.states {
-            slots.extend(state.iter().flat_map(FixedBitSet::ones).map(|slot| slot as u16));
+            slots.extend(
+                state
+                    .iter()
+                    .flat_map(FixedBitSet::ones)
+                    .map(|slot| slot as u16),
+            );
             starts.push(slots.len() as u32);
         }
-        Self { starts: starts.into(), slots: slots.into() }
+        Self {
+            starts: starts.into(),
+            slots: slots.into(),
+        }
     }
 
     pub(super) fn at(&self, index: usize) -> impl Iterator<Item = u32> {
@@ -53,7 +65,9 @@ impl Analysis<'_> {
         match &mut self.states[index] {
             Some(state) if state.is_subset(incoming) => return,
             Some(state) => state.intersect_with(incoming),
-            unreached => unreached.insert(incoming.clone()).remove_range(usize::from(self.code.sites[index].top)..),
+            unreached => unreached
+                .insert(incoming.clone())
+                .remove_range(usize::from(self.code.sites[index].top)..),
         }
         self.changed.push(index);
     }
@@ -69,7 +83,9 @@ impl Analysis<'_> {
             self.merge(handler.target as usize, &caught);
         }
         apply(&mut state, instruction, site.effect);
-        let target = |distance: i32| index.wrapping_add_signed(distance as isize / size_of::<Instruction>() as isize);
+        let target = |distance: i32| {
+            index.wrapping_add_signed(distance as isize / size_of::<Instruction>() as isize)
+        };
         if matches!(site.flow, Flow::Next | Flow::Branch) {
             self.merge(index + 1, &state);
         }
@@ -78,7 +94,10 @@ impl Analysis<'_> {
             Flow::Switch => {
                 // SAFETY: that is a switch's data.
                 let switch: &Switch = unsafe { pointee(instruction.data()) };
-                switch.distances.iter().for_each(|&distance| self.merge(target(distance), &state));
+                switch
+                    .distances
+                    .iter()
+                    .for_each(|&distance| self.merge(target(distance), &state));
             }
             Flow::Next | Flow::Stop => {}
         }

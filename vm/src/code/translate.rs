@@ -1,6 +1,9 @@
 //! The instructions for each bytecode that stays within its block, or branches from it.
 
-use pirn_classfile::{Condition, Constant, Instruction as Bytecode, Invocation, Operator, parameter_slots, return_type};
+use pirn_classfile::{
+    Condition, Constant, Instruction as Bytecode, Invocation, Operator, parameter_slots,
+    return_type,
+};
 
 use super::blocks::Translator;
 use super::emit::Operand;
@@ -24,49 +27,101 @@ impl Translator {
                 Constant::Float(value) => self.bytecode(Bytecode::Float(value)),
                 Constant::Long(value) => self.bytecode(Bytecode::Long(value)),
                 Constant::Double(value) => self.bytecode(Bytecode::Double(value)),
-                Constant::Dynamic { name_and_type, .. } => out.compute(Op::Link, [0; 2], 0, Kind::of(pool.name_and_type(name_and_type).1)),
+                Constant::Dynamic { name_and_type, .. } => out.compute(
+                    Op::Link,
+                    [0; 2],
+                    0,
+                    Kind::of(pool.name_and_type(name_and_type).1),
+                ),
                 _ => out.compute(Op::Link, [0; 2], 0, Reference),
             },
-            Bytecode::Load(kind, local) => out.operands.extend((local..).take(kind.slots()).map(Operand::Slot)),
+            Bytecode::Load(kind, local) => out
+                .operands
+                .extend((local..).take(kind.slots()).map(Operand::Slot)),
             Bytecode::Store(kind, local) => out.store(kind, local),
             Bytecode::Increment(local, by) => {
                 out.detach(local, 1);
-                out.emit(Op::AddConstant, [local, local, 0], by as u64, Effect::Value(Int), Flow::Next);
+                out.emit(
+                    Op::AddConstant,
+                    [local, local, 0],
+                    by as u64,
+                    Effect::Value(Int),
+                    Flow::Next,
+                );
             }
             Bytecode::ArrayLoad(kind) => self.binary(array_ops(kind)[0], [Reference, Int], 0, kind),
             Bytecode::ArrayStore(kind) => {
                 let [value, index, array] = [kind, Int, Reference].map(|kind| out.pop(kind));
                 out.act(array_ops(kind)[1], [value, array, index], 0);
             }
-            Bytecode::Pop(slots) => out.operands.truncate(out.operands.len() - usize::from(slots)),
+            Bytecode::Pop(slots) => out
+                .operands
+                .truncate(out.operands.len() - usize::from(slots)),
             Bytecode::Dup { slots, under } => out.duplicate(slots.into(), under.into()),
             Bytecode::Swap => out.swap(),
             Bytecode::Binary(operator, kind) => self.arithmetic(operator, kind),
             Bytecode::Negate(kind) => {
-                let op = by_kind(kind, [Op::IntNegate, Op::LongNegate, Op::FloatNegate, Op::DoubleNegate]);
+                let op = by_kind(
+                    kind,
+                    [
+                        Op::IntNegate,
+                        Op::LongNegate,
+                        Op::FloatNegate,
+                        Op::DoubleNegate,
+                    ],
+                );
                 self.unary(op, kind, 0, kind);
             }
             Bytecode::Convert { from, to } => self.unary(conversion(from, to), from, 0, to),
             Bytecode::Compare { kind, nan } => {
-                let op = by_kind(kind, [Op::Nop, Op::LongCompare, Op::FloatCompare, Op::DoubleCompare]);
+                let op = by_kind(
+                    kind,
+                    [
+                        Op::Nop,
+                        Op::LongCompare,
+                        Op::FloatCompare,
+                        Op::DoubleCompare,
+                    ],
+                );
                 self.binary(op, [kind, kind], nan as u64, Int);
             }
-            Bytecode::IfZero(condition, target) | Bytecode::IfNull(condition, target) => self.if_zero(condition, target),
+            Bytecode::IfZero(condition, target) | Bytecode::IfNull(condition, target) => {
+                self.if_zero(condition, target)
+            }
             Bytecode::IfInts(condition, target) | Bytecode::IfReferences(condition, target) => {
-                let (constant, [on_slots, on_constant]) = (out.pop_constant(), branch_ops(condition));
-                let (op, right) = if constant.is_some() { (on_constant, 0) } else { (on_slots, out.pop(Int)) };
+                let (constant, [on_slots, on_constant]) =
+                    (out.pop_constant(), branch_ops(condition));
+                let (op, right) = if constant.is_some() {
+                    (on_constant, 0)
+                } else {
+                    (on_slots, out.pop(Int))
+                };
                 let left = out.pop(Int);
                 self.branch(op, [0, left, right], constant.unwrap_or(0), target);
             }
             Bytecode::Return(kind) => self.return_value(kind),
-            Bytecode::GetStatic(index) => out.compute(Op::Link, [0; 2], 0, Kind::of(pool.member(index).descriptor)),
-            Bytecode::GetField(index) => self.unary(Op::Link, Reference, 0, Kind::of(pool.member(index).descriptor)),
+            Bytecode::GetStatic(index) => {
+                out.compute(Op::Link, [0; 2], 0, Kind::of(pool.member(index).descriptor))
+            }
+            Bytecode::GetField(index) => self.unary(
+                Op::Link,
+                Reference,
+                0,
+                Kind::of(pool.member(index).descriptor),
+            ),
             Bytecode::PutStatic(index) | Bytecode::PutField(index) => {
                 let value = out.pop(Kind::of(pool.member(index).descriptor));
-                let object = if matches!(bytecode, Bytecode::PutField(_)) { out.pop(Reference) } else { 0 };
+                let object = if matches!(bytecode, Bytecode::PutField(_)) {
+                    out.pop(Reference)
+                } else {
+                    0
+                };
                 out.act(Op::Link, [0, object, value], 0);
             }
-            Bytecode::Invoke(invocation, index) => self.call(pool.member(index).descriptor, invocation != Invocation::Static),
+            Bytecode::Invoke(invocation, index) => self.call(
+                pool.member(index).descriptor,
+                invocation != Invocation::Static,
+            ),
             Bytecode::InvokeDynamic(index) => {
                 let Constant::InvokeDynamic { name_and_type, .. } = pool.get(index) else {
                     unreachable!("the class has been verified");
@@ -74,11 +129,20 @@ impl Translator {
                 self.call(pool.name_and_type(name_and_type).1, false);
             }
             Bytecode::New(_) => out.compute(Op::Link, [0; 2], 0, Reference),
-            Bytecode::NewPrimitiveArray(_) | Bytecode::NewArray(_) => self.unary(Op::Link, Int, 0, Reference),
+            Bytecode::NewPrimitiveArray(_) | Bytecode::NewArray(_) => {
+                self.unary(Op::Link, Int, 0, Reference)
+            }
             Bytecode::NewMultiArray(_, dimensions) => {
                 out.place_all();
-                out.operands.truncate(out.operands.len() - usize::from(dimensions));
-                out.emit(Op::Link, [out.next_slot(), 0, dimensions.into()], 0, Effect::Call(Reference), Flow::Next);
+                out.operands
+                    .truncate(out.operands.len() - usize::from(dimensions));
+                out.emit(
+                    Op::Link,
+                    [out.next_slot(), 0, dimensions.into()],
+                    0,
+                    Effect::Call(Reference),
+                    Flow::Next,
+                );
                 out.push_in_place(Reference);
             }
             Bytecode::ArrayLength => self.unary(Op::Length, Reference, 0, Int),
@@ -86,7 +150,11 @@ impl Translator {
             Bytecode::CheckCast(_) => {
                 let object = out.pop(Reference);
                 out.act(Op::LinkCheckCast, [0, object, 0], 0);
-                out.operands.push(if object == out.next_slot() { Operand::InPlace } else { Operand::Slot(object) });
+                out.operands.push(if object == out.next_slot() {
+                    Operand::InPlace
+                } else {
+                    Operand::Slot(object)
+                });
             }
             Bytecode::Throw => {
                 let exception = out.pop(Reference);
@@ -94,10 +162,16 @@ impl Translator {
             }
             Bytecode::MonitorEnter | Bytecode::MonitorExit => {
                 let object = out.pop(Reference);
-                let op = if matches!(bytecode, Bytecode::MonitorEnter) { Op::MonitorEnter } else { Op::MonitorExit };
+                let op = if matches!(bytecode, Bytecode::MonitorEnter) {
+                    Op::MonitorEnter
+                } else {
+                    Op::MonitorExit
+                };
                 out.act(op, [0, object, 0], 0);
             }
-            Bytecode::Goto(_) | Bytecode::Jsr(_) | Bytecode::Ret(_) | Bytecode::Switch(_) => unreachable!("it ends a block"),
+            Bytecode::Goto(_) | Bytecode::Jsr(_) | Bytecode::Ret(_) | Bytecode::Switch(_) => {
+                unreachable!("it ends a block")
+            }
         }
     }
 
@@ -130,11 +204,20 @@ impl Translator {
         if let Some(op) = with_constant.filter(|_| kind == Int)
             && let Some(constant) = self.out.pop_constant()
         {
-            let constant = if operator == Operator::Sub { constant.wrapping_neg() } else { constant };
+            let constant = if operator == Operator::Sub {
+                constant.wrapping_neg()
+            } else {
+                constant
+            };
             return self.unary(op, Int, constant as u64, Int);
         }
         let is_shift = matches!(operator, Operator::Shl | Operator::Shr | Operator::Ushr);
-        self.binary(by_kind(kind, ops), [kind, if is_shift { Int } else { kind }], 0, kind);
+        self.binary(
+            by_kind(kind, ops),
+            [kind, if is_shift { Int } else { kind }],
+            0,
+            kind,
+        );
     }
 
     fn if_zero(&mut self, condition: Condition, target: u16) {
@@ -144,8 +227,14 @@ impl Translator {
         };
         let (op, unordered) = comparison.fetch();
         let outcomes = [-1, 0, 1, unordered as i32].into_iter().zip(0..);
-        let taken = outcomes.map(|(outcome, bit)| u16::from(holds(condition, outcome)) << bit).sum();
-        let op = if op == Op::LongCompare { Op::IfLongs } else { Op::IfDoubles };
+        let taken = outcomes
+            .map(|(outcome, bit)| u16::from(holds(condition, outcome)) << bit)
+            .sum();
+        let op = if op == Op::LongCompare {
+            Op::IfLongs
+        } else {
+            Op::IfDoubles
+        };
         self.branch(op, [taken, comparison.b, comparison.c], 0, target);
     }
 
@@ -159,18 +248,36 @@ impl Translator {
             _ => {}
         }
         let slot = if kind == Void { 0 } else { self.out.pop(kind) };
-        self.emit_return([Op::ReturnVoid, Op::ReturnWord, Op::ReturnWide][kind.slots()], slot);
+        self.emit_return(
+            [Op::ReturnVoid, Op::ReturnWord, Op::ReturnWide][kind.slots()],
+            slot,
+        );
     }
 
     fn call(&mut self, descriptor: Name<'_>, has_receiver: bool) {
         let out = &mut self.out;
         let slots = parameter_slots(descriptor) + usize::from(has_receiver);
-        let (first, result) = (out.operands.len() - slots, Kind::of(return_type(descriptor)));
-        out.place(|depth, operand| !(has_receiver && depth == first && matches!(operand, Operand::Slot(_))));
+        let (first, result) = (
+            out.operands.len() - slots,
+            Kind::of(return_type(descriptor)),
+        );
+        out.place(|depth, operand| {
+            !(has_receiver && depth == first && matches!(operand, Operand::Slot(_)))
+        });
         let receiver = out.operands.drain(first..).next();
         let base = out.next_slot();
-        let receiver = if let Some(Operand::Slot(slot)) = receiver { slot } else { base };
-        out.emit(Op::Link, [base, receiver, slots as u16], 0, Effect::Call(result), Flow::Next);
+        let receiver = if let Some(Operand::Slot(slot)) = receiver {
+            slot
+        } else {
+            base
+        };
+        out.emit(
+            Op::Link,
+            [base, receiver, slots as u16],
+            0,
+            Effect::Call(result),
+            Flow::Next,
+        );
         out.push_in_place(result);
     }
 }

@@ -28,12 +28,24 @@ struct Linker<'a> {
 
 #[inline(never)]
 pub(super) fn link(thread: &JavaThread) -> Result<(Op, u64)> {
-    let (instruction, running) = (machine(thread).instruction(), thread.stack.activations().next().expect("it has trapped"));
+    let (instruction, running) = (
+        machine(thread).instruction(),
+        thread.stack.activations().next().expect("it has trapped"),
+    );
     let method = running.method();
     let bytes = method.bytecode().expect("it has been translated").bytes;
     let (bytecode, _) = Bytecode::decode(bytes, running.bci.into()).expect("it has been verified");
-    let site = CallSite { method: method.index, bci: running.bci };
-    let mut linker = Linker { thread, user: method.holder(), method, site, is_final: true };
+    let site = CallSite {
+        method: method.index,
+        bci: running.bci,
+    };
+    let mut linker = Linker {
+        thread,
+        user: method.holder(),
+        method,
+        site,
+        is_final: true,
+    };
     let (op, data) = linker.link(bytecode)?;
     if linker.is_final {
         instruction.replace(op, data);
@@ -46,7 +58,9 @@ impl Linker<'_> {
         let Self { thread, user, .. } = *self;
         let class = |index: u16| user.resolve_class(thread, index);
         Ok(match bytecode {
-            Bytecode::Ldc(index) | Bytecode::Ldc2(index) => match user.resolve_constant(thread, index)? {
+            Bytecode::Ldc(index) | Bytecode::Ldc2(index) => match user
+                .resolve_constant(thread, index)?
+            {
                 Value::Ref(Some(object)) => (Op::Root, object.slot().expose_provenance() as u64),
                 wide @ (Value::Long(_) | Value::Double(_)) => (Op::Wide, wide.bits()),
                 word => (Op::Word, word.bits()),
@@ -57,7 +71,9 @@ impl Linker<'_> {
             Bytecode::PutStatic(index) => put_static(self.field(index, true, true)?),
             Bytecode::Invoke(invocation, index) => self.call(invocation, index)?,
             Bytecode::InvokeDynamic(index) => {
-                let adapter = user.resolve_adapter(thread, index, self.site, || invoke::link_call_site(thread, user, index))?;
+                let adapter = user.resolve_adapter(thread, index, self.site, || {
+                    invoke::link_call_site(thread, user, index)
+                })?;
                 (Op::CallStaticAdapter, address_of(adapter))
             }
             Bytecode::New(index) => {
@@ -66,10 +82,17 @@ impl Linker<'_> {
                     return Err(thread.throw(Exception::InstantiationError, class));
                 }
                 self.initialize(class)?;
-                let size = if class.has_finalizer { FINALIZABLE } else { class.instance_size };
+                let size = if class.has_finalizer {
+                    FINALIZABLE
+                } else {
+                    class.instance_size
+                };
                 (Op::New, u64::from(size) << 32 | u64::from(class.shape))
             }
-            Bytecode::NewPrimitiveArray(kind) => (Op::NewArray, address_of(Class::primitive(kind).array_class())),
+            Bytecode::NewPrimitiveArray(kind) => (
+                Op::NewArray,
+                address_of(Class::primitive(kind).array_class()),
+            ),
             Bytecode::NewArray(index) => (Op::NewArray, address_of(class(index)?.array_class())),
             Bytecode::NewMultiArray(index, _) => (Op::NewNestedArrays, address_of(class(index)?)),
             Bytecode::CheckCast(index) => (Op::CheckCast, address_of(class(index)?)),
@@ -85,21 +108,38 @@ impl Linker<'_> {
     }
 
     fn field(&mut self, index: u16, is_static: bool, is_write: bool) -> Result<&'static Field> {
-        let Self { thread, user, method, .. } = *self;
+        let Self {
+            thread,
+            user,
+            method,
+            ..
+        } = *self;
         let field = user.resolve_field(thread, index)?;
         let (holder, name, sort) = (field.holder(), field.name, staticness(is_static));
         if field.is_static() != is_static {
-            return Err(thread.throw(Exception::IncompatibleClassChange, format_args!("Expected {sort} field {holder}.{name}")));
+            return Err(thread.throw(
+                Exception::IncompatibleClassChange,
+                format_args!("Expected {sort} field {holder}.{name}"),
+            ));
         }
         if is_write && field.flags.contains(Flags::FINAL) {
             let initializer = if is_static { "<clinit>" } else { "<init>" };
-            let is_strict = user.file().is_some_and(|file| file.major >= STRICT_FINALS_VERSION);
-            let refuse = |place: String| thread.throw(Exception::IllegalAccess, format_args!("Update to {sort} final field {holder}.{name} attempted from a different {place}"));
+            let is_strict = user
+                .file()
+                .is_some_and(|file| file.major >= STRICT_FINALS_VERSION);
+            let refuse = |place: String| {
+                thread.throw(Exception::IllegalAccess, format_args!("Update to {sort} final field {holder}.{name} attempted from a different {place}"))
+            };
             if holder != user {
-                return Err(refuse(format!("class ({user}) than the field's declaring class")));
+                return Err(refuse(format!(
+                    "class ({user}) than the field's declaring class"
+                )));
             }
             if is_strict && method.name != initializer {
-                return Err(refuse(format!("method ({}) than the initializer method {initializer} ", method.name)));
+                return Err(refuse(format!(
+                    "method ({}) than the initializer method {initializer} ",
+                    method.name
+                )));
             }
         }
         if is_static {
@@ -110,31 +150,61 @@ impl Linker<'_> {
 
     fn call(&mut self, invocation: Invocation, index: u16) -> Result<(Op, u64)> {
         let Self { thread, user, .. } = *self;
-        let (member, mut method) = (user.pool().member(index), user.resolve_method(thread, index)?);
+        let (member, mut method) = (
+            user.pool().member(index),
+            user.resolve_method(thread, index)?,
+        );
         let is_static = invocation == Invocation::Static;
         if method.is_static() != is_static {
-            let message = format_args!("{} {} method '{method}'", if is_static { "Expected" } else { "Expecting" }, staticness(is_static));
+            let message = format_args!(
+                "{} {} method '{method}'",
+                if is_static { "Expected" } else { "Expecting" },
+                staticness(is_static)
+            );
             return Err(thread.throw(Exception::IncompatibleClassChange, message));
         }
         let pick = |if_static: Op, if_not: Op| if is_static { if_static } else { if_not };
-        if method.flags.contains(Flags::NATIVE | Flags::VARARGS) && method.holder().polymorphic_method(method.name).is_some() {
+        if method.flags.contains(Flags::NATIVE | Flags::VARARGS)
+            && method.holder().polymorphic_method(method.name).is_some()
+        {
             // Every call that names this constant can share one adapter.
             let anywhere = CallSite { method: 0, bci: 0 };
-            let adapter = user.resolve_adapter(thread, index, anywhere, || invoke::link_polymorphic(thread, user, method, member.descriptor))?;
-            return Ok((pick(Op::CallStaticAdapter, Op::CallBoundAdapter), address_of(adapter)));
+            let adapter = user.resolve_adapter(thread, index, anywhere, || {
+                invoke::link_polymorphic(thread, user, method, member.descriptor)
+            })?;
+            return Ok((
+                pick(Op::CallStaticAdapter, Op::CallBoundAdapter),
+                address_of(adapter),
+            ));
         }
         match invocation {
             Invocation::Static => self.initialize(method.holder())?,
-            Invocation::Special => method = user.select_special(thread, user.resolve_class(thread, member.class)?, method)?,
+            Invocation::Special => {
+                method =
+                    user.select_special(thread, user.resolve_class(thread, member.class)?, method)?;
+                if user.is_interface() && !method.is_constructor() {
+                    return Ok((Op::CallFromInterface, address_of(method)));
+                }
+            }
             // The verifier has not checked that the receiver implements it.
-            _ if method.holder().is_interface() => return Ok((Op::CallInterface, address_of(method))),
+            _ if method.holder().is_interface() => {
+                return Ok((Op::CallInterface, address_of(method)));
+            }
             _ if !method.is_bound() => return Ok((Op::CallVirtual, address_of(method))),
             _ => {}
         }
         let code = method.code(thread)?;
         Ok(match code.leaf {
-            Some(_) => (pick(Op::CallStaticLeaf, Op::CallBoundLeaf), address_of(code)),
-            None if code.does_nothing() && method.holder().is_trusted && (is_static || method.is_constructor()) => (Op::Nop, 0),
+            Some(_) => (
+                pick(Op::CallStaticLeaf, Op::CallBoundLeaf),
+                address_of(code),
+            ),
+            None if code.does_nothing()
+                && method.holder().is_trusted
+                && (is_static || method.is_constructor()) =>
+            {
+                (Op::Nop, 0)
+            }
             None => (pick(Op::CallStatic, Op::CallBound), address_of(method)),
         })
     }

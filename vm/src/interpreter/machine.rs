@@ -34,7 +34,13 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     pub(super) unsafe fn new(thread: &'a JavaThread) -> Self {
         let frame = thread.stack.top.get();
-        let mut this = Self { thread, at: std::ptr::null(), slots: frame.cast(), frame, poll: thread.guest().poll_word() };
+        let mut this = Self {
+            thread,
+            at: std::ptr::null(),
+            slots: frame.cast(),
+            frame,
+            poll: thread.guest().poll_word(),
+        };
         this.reload();
         this
     }
@@ -124,23 +130,40 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn binary<X: Copy, Y: Copy, T: Copy>(&mut self, operation: impl FnOnce(X, Y) -> T) -> Step {
+    pub(super) fn binary<X: Copy, Y: Copy, T: Copy>(
+        &mut self,
+        operation: impl FnOnce(X, Y) -> T,
+    ) -> Step {
         self.finish(operation(self.b(), self.c()))
     }
 
     #[inline(always)]
-    pub(super) fn divide<T: Copy + Default + PartialEq>(&mut self, operation: impl FnOnce(T, T) -> T) -> Step {
-        if self.c::<T>() == T::default() { Err(Trap::DivisionByZero) } else { self.binary(operation) }
+    pub(super) fn divide<T: Copy + Default + PartialEq>(
+        &mut self,
+        operation: impl FnOnce(T, T) -> T,
+    ) -> Step {
+        if self.c::<T>() == T::default() {
+            Err(Trap::DivisionByZero)
+        } else {
+            self.binary(operation)
+        }
     }
 
     #[inline(always)]
     pub(super) fn compare<T: Copy + PartialOrd>(&mut self, unordered: u64) -> Step {
-        self.binary(|x: T, y: T| x.partial_cmp(&y).map_or(unordered as i32, |order| order as i32))
+        self.binary(|x: T, y: T| {
+            x.partial_cmp(&y)
+                .map_or(unordered as i32, |order| order as i32)
+        })
     }
 
     #[inline(always)]
     fn poll(&self) -> Step {
-        if self.poll.is_raised() { Err(Trap::Poll) } else { Ok(()) }
+        if self.poll.is_raised() {
+            Err(Trap::Poll)
+        } else {
+            Ok(())
+        }
     }
 
     #[inline(always)]
@@ -151,12 +174,19 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     pub(super) fn branch(&mut self, is_taken: bool, data: u64) -> Step {
-        if is_taken { self.jump(data as i32) } else { self.next() }
+        if is_taken {
+            self.jump(data as i32)
+        } else {
+            self.next()
+        }
     }
 
     #[inline(always)]
     pub(super) fn branch_on_order<T: Copy + PartialOrd>(&mut self, data: u64) -> Step {
-        let bit = self.b::<T>().partial_cmp(&self.c()).map_or(3, |order: Ordering| order as i32 + 1);
+        let bit = self
+            .b::<T>()
+            .partial_cmp(&self.c())
+            .map_or(3, |order: Ordering| order as i32 + 1);
         self.branch(self.instruction().a >> bit & 1 != 0, data)
     }
 
@@ -172,7 +202,10 @@ impl<'a> Machine<'a> {
 
     /// Loads a `T` as a `Wider`.
     #[inline(always)]
-    pub(super) fn load<T: Primitive, Wider: Copy + From<T>>(&mut self, (object, offset): (Obj, usize)) -> Step {
+    pub(super) fn load<T: Primitive, Wider: Copy + From<T>>(
+        &mut self,
+        (object, offset): (Obj, usize),
+    ) -> Step {
         // SAFETY: verified.
         self.finish(Wider::from(unsafe { object.read::<T>(offset) }))
     }
@@ -192,18 +225,39 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
+    pub(super) fn store_element(&mut self, (array, offset): (Obj, usize), bits: u32) -> Step {
+        // SAFETY: verified.
+        unsafe { array.write_element(self.thread, offset, bits) };
+        self.next()
+    }
+
+    #[inline(always)]
     pub(super) fn load_field(&mut self, field: &Field, holder: Obj) -> Step {
         // SAFETY: verified.
         let bits = unsafe { field.load_bits(holder) };
-        if field.kind.slots() == 2 { self.finish(bits) } else { self.finish(bits as u32) }
+        if field.kind.slots() == 2 {
+            self.finish(bits)
+        } else {
+            self.finish(bits as u32)
+        }
     }
 
     #[inline(always)]
     pub(super) fn store_field(&mut self, field: &Field, holder: Obj) -> Step {
-        let bits = if field.kind.slots() == 2 { self.c() } else { self.c::<u32>().into() };
+        let bits = if field.kind.slots() == 2 {
+            self.c()
+        } else {
+            self.c::<u32>().into()
+        };
         // SAFETY: verified.
         unsafe { field.store_bits(self.thread, holder, bits) };
         self.next()
+    }
+
+    #[inline(always)]
+    pub(super) fn running_class(&self) -> &'static Class {
+        // SAFETY: the frame is the youngest.
+        Code::with_id(unsafe { (*self.frame).code }).method.holder()
     }
 
     /// Puts the receiver in front of the other arguments.
@@ -234,7 +288,10 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     pub(super) fn call_leaf(&mut self, code: &'static Code) -> Step {
         // SAFETY: the arguments are those of the method that the leaf fits.
-        match code.leaf.map(|leaf| unsafe { leaf(self.thread, self.slot(self.instruction().a)) }) {
+        match code
+            .leaf
+            .map(|leaf| unsafe { leaf(self.thread, self.slot(self.instruction().a)) })
+        {
             Some(Ok(())) => self.next(),
             _ => self.call(code.method),
         }
@@ -242,7 +299,9 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     pub(super) fn call_adapter(&mut self, adapter: &'static Adapter) -> Step {
-        let Instruction { a: first, c: count, .. } = *self.instruction();
+        let Instruction {
+            a: first, c: count, ..
+        } = *self.instruction();
         match adapter {
             Adapter::Call { method, appendix } => {
                 if let Some(appendix) = appendix {

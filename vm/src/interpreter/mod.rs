@@ -21,5 +21,10 @@ use crate::prelude::*;
 
 /// The method of the youngest frame.
 pub(crate) fn running_method(thread: &JavaThread) -> &'static Method {
-    thread.stack.activations().next().expect("a method is running").method()
+    thread
+        .stack
+        .activations()
+        .next()
+        .expect("a method is running")
+        .method()
 }

@@ -50,7 +50,12 @@ unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
     }
     let (constant, bound) = (data as i32, (data >> 32) as i32);
     let field = |object: Obj| (object, data as usize);
-    let fixed = || (Obj::from_bits(bound as u32).expect("a mirror is not null"), data as u32 as usize);
+    let fixed = || {
+        (
+            Obj::from_bits(bound as u32).expect("a mirror is not null"),
+            data as u32 as usize,
+        )
+    };
     match op {
         Op::LinkCheckCast if m.b::<u32>() == 0 => m.next(),
         Op::LinkInstanceOf if m.b::<u32>() == 0 => m.finish(0),
@@ -152,7 +157,11 @@ unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
         Op::LoadWide => m.load::<i64, i64>(m.element::<i64>()?),
         Op::StoreByte => {
             let place = m.element::<u8>()?;
-            let mask = if place.0.class().element_kind == Some(Kind::Boolean) { 1 } else { 0xFF };
+            let mask = if place.0.class().element_kind == Some(Kind::Boolean) {
+                1
+            } else {
+                0xFF
+            };
             m.store(place, m.a::<i32>() as u8 & mask)
         }
         Op::StoreShort => m.store(m.element::<i16>()?, m.a::<i32>() as i16),
@@ -161,11 +170,15 @@ unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
         Op::StoreReference => {
             let place = m.element::<u32>()?;
             if let Some(value) = m.a::<Option<Obj>>()
-                && !place.0.class().component().is_some_and(|component| value.is_instance_of(component))
+                && !place
+                    .0
+                    .class()
+                    .component()
+                    .is_some_and(|component| value.is_instance_of(component))
             {
                 return Err(Trap::ArrayStore);
             }
-            m.store_reference(place, m.a())
+            m.store_element(place, m.a())
         }
 
         Op::GetByte => m.load::<i8, i32>(field(m.object()?)),
@@ -187,14 +200,25 @@ unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
         Op::GetStatic => m.load_field(pointee!(Field), pointee!(Field).holder().mirror().obj()),
         Op::PutStatic => m.store_field(pointee!(Field), pointee!(Field).holder().mirror().obj()),
 
-        Op::New => match m.thread.mutator().try_allocate(data as u32, (data >> 32) as usize) {
+        Op::New => match m
+            .thread
+            .mutator()
+            .try_allocate(data as u32, (data >> 32) as usize)
+        {
             Some(object) => m.finish(object),
             None => Err(Trap::New(Class::of_shape(data as u32))),
         },
         Op::NewArray => {
             let (class, length) = (pointee!(Class), m.b::<i32>());
-            let size = array_size(class.element_kind.map_or(0, size_shift), length as u32 as usize);
-            let array = if length < 0 { None } else { m.thread.mutator().try_allocate(class.shape, size) };
+            let size = array_size(
+                class.element_kind.map_or(0, size_shift),
+                length as u32 as usize,
+            );
+            let array = if length < 0 {
+                None
+            } else {
+                m.thread.mutator().try_allocate(class.shape, size)
+            };
             let array = array.ok_or(Trap::NewArray(class))?;
             // SAFETY: it has room for that many elements, and nobody has seen it.
             unsafe { array.write(LENGTH_OFFSET, length) };
@@ -202,23 +226,36 @@ unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
         }
         Op::NewNestedArrays => Err(Trap::NewNestedArrays(pointee!(Class))),
         Op::CheckCast => match m.b::<Option<Obj>>() {
-            Some(object) if !object.is_instance_of(pointee!(Class)) => Err(Trap::ClassCast(pointee!(Class))),
+            Some(object) if !object.is_instance_of(pointee!(Class)) => {
+                Err(Trap::ClassCast(pointee!(Class)))
+            }
             _ => m.next(),
         },
-        Op::InstanceOf => m.unary(|object: Option<Obj>| i32::from(object.is_some_and(|object| object.is_instance_of(pointee!(Class))))),
+        Op::InstanceOf => m.unary(|object: Option<Obj>| {
+            i32::from(object.is_some_and(|object| object.is_instance_of(pointee!(Class))))
+        }),
 
         Op::CallStatic => m.call(pointee!(Method)),
         Op::CallBound => {
- m.receiver()?;
- m.call(pointee!(Method))
-}
+            m.receiver()?;
+            m.call(pointee!(Method))
+        }
         Op::CallVirtual => {
             let selected = m.receiver()?.class().selected_in_class(pointee!(Method));
             m.call(selected.ok_or(Trap::Select(pointee!(Method)))?)
         }
         Op::CallInterface => {
-            let selected = m.receiver()?.class().selected_in_interface(pointee!(Method));
+            let selected = m
+                .receiver()?
+                .class()
+                .selected_in_interface(pointee!(Method));
             m.call(selected.ok_or(Trap::Select(pointee!(Method)))?)
+        }
+        Op::CallFromInterface => {
+            if !m.receiver()?.is_instance_of(m.running_class()) {
+                return Err(Trap::ForeignReceiver);
+            }
+            m.call(pointee!(Method))
         }
         Op::CallStaticLeaf => m.call_leaf(pointee!(_)),
         Op::CallBoundLeaf => {
@@ -232,7 +269,10 @@ unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
         }
         Op::Native => {
             // SAFETY: the data is a body, and the frame holds the arguments of the method that it fits.
-            let (body, slots) = (unsafe { mem::transmute::<usize, Body>(data as usize) }, m.slot(0));
+            let (body, slots) = (
+                unsafe { mem::transmute::<usize, Body>(data as usize) },
+                m.slot(0),
+            );
             // SAFETY: as above.
             m.call_out(|thread| thread.scope(|| unsafe { body(thread, slots) }))
         }
@@ -254,9 +294,9 @@ unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
         Op::MonitorEnter => {
             let object = m.object()?;
             m.call_out(|thread| {
-thread.monitor_enter(object, thread.stack.depth());
-Ok(())
-})
+                thread.monitor_enter(object, thread.stack.depth());
+                Ok(())
+            })
         }
         Op::MonitorExit => {
             let object = m.object()?;

@@ -25,6 +25,7 @@ pub(super) enum Trap {
     DivisionByZero,
     OutOfBounds,
     ArrayStore,
+    ForeignReceiver,
     ClassCast(&'static Class),
 }
 
@@ -39,7 +40,9 @@ pub(super) fn handle(thread: &JavaThread, trap: Trap) -> Result<(Op, u64)> {
             Ok(linked) => return Ok(linked),
             Err(Thrown) => unwind::unwind(thread)?,
         },
-        _ => thread.scope(|| remedy(thread, trap)).or_else(|Thrown| unwind::unwind(thread))?,
+        _ => thread
+            .scope(|| remedy(thread, trap))
+            .or_else(|Thrown| unwind::unwind(thread))?,
     }
     Ok(machine(thread).instruction().fetch())
 }
@@ -52,7 +55,11 @@ pub(super) fn machine(thread: &JavaThread) -> Machine<'_> {
 #[inline(never)]
 fn remedy(thread: &JavaThread, trap: Trap) -> Result {
     let before = machine(thread);
-    let object = || before.b::<Option<Obj>>().expect("the instruction has tested for null");
+    let object = || {
+        before
+            .b::<Option<Obj>>()
+            .expect("the instruction has tested for null")
+    };
     let finish = |made: Ref| {
         let mut after = machine(thread);
         _ = after.finish(made.obj());
@@ -63,12 +70,22 @@ fn remedy(thread: &JavaThread, trap: Trap) -> Result {
         Trap::NoRoom(method) => {
             let first = u32::from(before.instruction().a);
             let bytes = method.code(thread)?.frame_bytes();
-            let caller = thread.stack.activations().next().expect("a method is running");
-            if thread.stack.reserve(caller.base + first, bytes) { Ok(()) } else { Err(thread.throw_stack_overflow()) }
+            let caller = thread
+                .stack
+                .activations()
+                .next()
+                .expect("a method is running");
+            if thread.stack.reserve(caller.base + first, bytes) {
+                Ok(())
+            } else {
+                Err(thread.throw_stack_overflow())
+            }
         }
         Trap::Select(method) => object().class().select(thread, method).map(drop),
         Trap::New(class) => thread.new_blank(class).map(finish),
-        Trap::NewArray(class) => thread.new_array(class, thread.check_length(before.b())?).map(finish),
+        Trap::NewArray(class) => thread
+            .new_array(class, thread.check_length(before.b())?)
+            .map(finish),
         Trap::NewNestedArrays(class) => {
             let slots = (before.instruction().a..).take(before.instruction().c.into());
             let lengths: Vec<i32> = slots.map(|slot| before.get(slot)).collect();
@@ -79,13 +96,27 @@ fn remedy(thread: &JavaThread, trap: Trap) -> Result {
         Trap::Thrown | Trap::Null => Err(thread.throw_plain(Exception::NullPointer)),
         Trap::DivisionByZero => Err(thread.throw(Exception::Arithmetic, "/ by zero")),
         Trap::OutOfBounds => {
-            let message = format!("Index {} out of bounds for length {}", before.c::<i32>(), object().length());
+            let message = format!(
+                "Index {} out of bounds for length {}",
+                before.c::<i32>(),
+                object().length()
+            );
             Err(thread.throw(Exception::ArrayIndexOutOfBounds, message))
         }
         Trap::ArrayStore => Err(thread.throw(Exception::ArrayStore, before.a::<Obj>().class())),
+        Trap::ForeignReceiver => {
+            let (class, interface) = (object().class(), before.running_class());
+            let message = format_args!(
+                "Receiver class {class} must be the current class or a subtype of interface {interface}"
+            );
+            Err(thread.throw(Exception::IllegalAccess, message))
+        }
         Trap::ClassCast(wanted) => {
             let class = object().class();
-            let message = format_args!("class {class} cannot be cast to class {wanted} ({})", class.whereabouts_with(wanted));
+            let message = format_args!(
+                "class {class} cannot be cast to class {wanted} ({})",
+                class.whereabouts_with(wanted)
+            );
             Err(thread.throw(Exception::ClassCast, message))
         }
     }

@@ -15,7 +15,10 @@ pub(super) fn unwind(thread: &JavaThread) -> Result {
         // A callee has written over its arguments, which the collector would take for ours again.
         // SAFETY: the slots are the frame's, and no handler reads them.
         (code.locals..code.site_at(at).top).for_each(|slot| unsafe { operand(slot).write(0) });
-        if let Some((_, target)) = code.handlers_at(at).find(|(handler, _)| catches(thread, code, handler)) {
+        if let Some((_, target)) = code
+            .handlers_at(at)
+            .find(|(handler, _)| catches(thread, code, handler))
+        {
             // SAFETY: a handler starts with the exception as its only operand.
             unsafe {
                 operand(code.locals).write(thread.exception.take());
@@ -40,10 +43,16 @@ fn catches(thread: &JavaThread, code: &Code, handler: &Handler) -> bool {
     let class = handler.class.get().copied().or_else(|| {
         thread.scope(|| {
             let exception = thread.take_exception()?;
-            let class = code.method.holder().resolve_class(thread, handler.catch_type).ok()?;
+            let class = code
+                .method
+                .holder()
+                .resolve_class(thread, handler.catch_type)
+                .ok()?;
             let Thrown = thread.throw_object(exception);
             Some(*handler.class.get_or_init(|| class))
         })
     });
-    class.zip(thread.pending_exception()).is_some_and(|(class, exception)| exception.is_instance_of(class))
+    class
+        .zip(thread.pending_exception())
+        .is_some_and(|(class, exception)| exception.is_instance_of(class))
 }

@@ -12,9 +12,7 @@ pub(super) const NATIVES: &[Binding] = &[
     native!("expand", expand),
     native!("objectFieldOffset", field_offset),
     native!("staticFieldOffset", field_offset),
-    native!("staticFieldBase", |thread: &JavaThread, member: Ref| {
-        linked_field(thread, member).map(Field::holder)
-    }),
+    native!("staticFieldBase", field_holder),
     native!("getMemberVMInfo", describe),
 ];
 
@@ -222,6 +220,10 @@ fn expand(thread: &JavaThread, member: Ref) -> Result {
         }
     }
     Ok(())
+}
+
+fn field_holder(thread: &JavaThread, member: Ref) -> Result<&'static Class> {
+    Ok(linked_field(thread, member)?.holder())
 }
 
 fn field_offset(thread: &JavaThread, member: Ref) -> Result<i64> {

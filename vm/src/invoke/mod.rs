@@ -71,13 +71,7 @@ pub(crate) const NATIVES: &[Bindings] = &[
         NATIVES_CLASS,
         &[
             native!("setCallSiteTargetNormal", set_target),
-            native!(
-                "setCallSiteTargetVolatile",
-                |thread: &JavaThread, site: Obj, target: Option<Obj>| {
-                    set_target(thread, site, target);
-                    fence(Ordering::SeqCst);
-                }
-            ),
+            native!("setCallSiteTargetVolatile", set_target_volatile),
             // The JDK compares its constants with those that this lists, and the list may be empty.
             leaf!("getNamedCon", |_: &JavaThread, _: i32, _: Unused| 0),
         ],
@@ -86,7 +80,18 @@ pub(crate) const NATIVES: &[Bindings] = &[
     ("java/lang/invoke/VarHandle", VAR_HANDLE),
 ];
 
+/// Tells the JDK that method handles work. Reflection calls through them from then on, so its stack
+/// traces and messages do not depend on whether the program has linked a lambda yet.
+pub(crate) fn announce(thread: &JavaThread) -> Result {
+    KnownClass::new(NATIVES_CLASS).get().initialize(thread)
+}
+
 fn set_target(thread: &JavaThread, site: Obj, target: Option<Obj>) {
     static TARGET: KnownField<Reference> = KnownField::new("java/lang/invoke/CallSite", "target");
     TARGET.set(thread, site, target);
+}
+
+fn set_target_volatile(thread: &JavaThread, site: Obj, target: Option<Obj>) {
+    set_target(thread, site, target);
+    fence(Ordering::SeqCst);
 }

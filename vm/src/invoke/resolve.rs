@@ -15,6 +15,9 @@ const METHOD_TYPE: &str = "java/lang/invoke/MethodType";
 static RETURN_TYPE: KnownField<Reference> = KnownField::new(METHOD_TYPE, "rtype");
 static PARAMETER_TYPES: KnownField<Reference> = KnownField::new(METHOD_TYPE, "ptypes");
 
+/// The lookup mode of `MethodHandles.publicLookup`.
+const UNCONDITIONAL: i32 = 0x20;
+
 /// A member, as a constant or a lookup names it.
 #[derive(Clone, Copy)]
 pub(super) struct Symbol<'a> {
@@ -78,17 +81,17 @@ impl Symbol<'_> {
             .map(Target::Method)
     }
 
-    fn exists(self) -> bool {
-        let Self {
-            class,
-            name,
-            descriptor,
-            ..
-        } = self;
+    /// Looks for the member, and checks nothing.
+    fn find_flags(self) -> Option<Flags> {
         if self.usage.is_of_field() {
-            return class.find_field(name, descriptor).is_some();
+            return Some(self.class.find_field(self.name, self.descriptor)?.flags);
         }
-        class.find_method(name, descriptor).is_some() || class.polymorphic_method(name).is_some()
+        let method = self.class.find_method(self.name, self.descriptor);
+        Some(
+            method
+                .or_else(|| self.class.polymorphic_method(self.name))?
+                .flags,
+        )
     }
 }
 
@@ -97,7 +100,7 @@ fn resolve(
     thread: &JavaThread,
     member: Ref,
     caller: Option<&'static Class>,
-    _mode: i32,
+    mode: i32,
     is_speculative: bool,
 ) -> Result<Option<Ref>> {
     if let Some(Target::Method(_)) = target_of(member) {
@@ -122,9 +125,13 @@ fn resolve(
     };
 
     // The JDK probes for each lambda form before it spins one, so a miss must be cheap.
-    if is_speculative && !symbol.exists() {
+    if is_speculative && symbol.find_flags().is_none() {
         return Ok(None);
     }
+    // The public lookup belongs to no loader, and so must impose no loading constraints.
+    let is_public = |flags: Flags| flags.contains(Flags::PUBLIC);
+    let caller =
+        caller.filter(|_| mode != UNCONDITIONAL || !symbol.find_flags().is_some_and(is_public));
     match symbol
         .link(thread, caller)
         .and_then(|target| fill_in(thread, member, symbol, target))

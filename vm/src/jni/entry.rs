@@ -6,7 +6,9 @@
 use std::ffi::{CStr, c_char};
 use std::{mem, ptr};
 
-use jni_sys::{JNI_ERR, JNI_OK, JNIEnv, jboolean, jfieldID, jint, jmethodID, jobject, jobjectRefType};
+use jni_sys::{
+    JNI_ERR, JNI_OK, JNIEnv, jboolean, jfieldID, jint, jmethodID, jobject, jobjectRefType,
+};
 
 use super::env::Env;
 use super::variadic::{TakesList, VaList};
@@ -24,10 +26,14 @@ pub(super) struct Done;
 ///
 /// `env` is the calling thread's, and that thread is outside the world.
 #[inline(always)]
-pub(super) unsafe fn serve<T: Answer>(env: *mut JNIEnv, action: impl FnOnce(&JavaThread) -> T) -> T::C {
+pub(super) unsafe fn inside<T: Answer>(
+    env: *mut JNIEnv,
+    action: impl FnOnce(&JavaThread) -> T,
+) -> T::C {
     // SAFETY: the caller's promise.
     let env = unsafe { &*env.cast::<Env>() };
-    let thread = env.thread();
+    // C code releases an array between a system call and its look at `errno`, and entering may wait.
+    let (thread, error) = (env.thread(), errno::errno());
     thread.enter();
     let handles = thread.locals.len();
     let answer = action(thread);
@@ -35,7 +41,32 @@ pub(super) unsafe fn serve<T: Answer>(env: *mut JNIEnv, action: impl FnOnce(&Jav
     thread.locals.truncate(handles.min(thread.locals.len()));
     let answer = answer.into_c(env);
     thread.leave();
+    errno::set_errno(error);
     answer
+}
+
+/// As [`inside`], but a pending exception is set aside meanwhile, and comes back unless `action` throws.
+/// JNI forbids most calls with one pending, but libraries make them, since HotSpot does this.
+///
+/// # Safety
+///
+/// As for [`inside`].
+#[inline(always)]
+pub(super) unsafe fn serve<T: Answer>(
+    env: *mut JNIEnv,
+    action: impl FnOnce(&JavaThread) -> T,
+) -> T::C {
+    let keeping_exception = |thread: &JavaThread| {
+        // Not a local handle, since `action` may begin or end a frame of those.
+        let earlier = Obj::from_bits(thread.exception.take()).map(Global::new);
+        let answer = action(thread);
+        if let Some(earlier) = earlier.filter(|_| thread.pending_exception().is_none()) {
+            let Thrown = thread.throw_object(earlier.get());
+        }
+        answer
+    };
+    // SAFETY: the caller's promise.
+    unsafe { inside(env, keeping_exception) }
 }
 
 /// The object that a reference of any kind has now.
@@ -129,7 +160,7 @@ macro_rules! answers {
 }
 
 answers! {
-    [()] as (), or (), |_, nothing| nothing;
+    [()] as (), or (), |_, ()| ();
     [Done] as jint, or JNI_ERR, |_, Done| JNI_OK;
     [bool] as jboolean, or false, |_, value| value;
     [jobjectRefType] as jobjectRefType, or jobjectRefType::JNIInvalidRefType, |_, value| value;
@@ -181,7 +212,9 @@ pub(super) trait Entry<Parameters>: Copy {
 }
 
 /// The C function that stands for `_function`.
-pub(super) const fn entry<Function: Entry<Parameters>, Parameters>(_function: Function) -> Function::Pointer {
+pub(super) const fn entry<Function: Entry<Parameters>, Parameters>(
+    _function: Function,
+) -> Function::Pointer {
     Function::POINTER
 }
 

@@ -108,7 +108,8 @@ impl Env {
             outcome
         };
         // SAFETY: the caller's promise, and `self` is on the heap.
-        self.thread().outside(|| unsafe { pirn::vm::foreign(as_current) })
+        self.thread()
+            .outside(|| unsafe { pirn::vm::foreign(as_current) })
     }
 
     /// Returns the number of frames before it.
@@ -116,7 +117,12 @@ impl Env {
     pub(super) fn begin_frame(&self, is_pushed: bool) -> usize {
         let (mut frames, first) = (self.frames.borrow_mut(), self.thread().locals.len());
         let first_free = self.free.borrow().len();
-        frames.push(LocalFrame { first, first_free, sweep_at: first + FIRST_SWEEP, is_pushed });
+        frames.push(LocalFrame {
+            first,
+            first_free,
+            sweep_at: first + FIRST_SWEEP,
+            is_pushed,
+        });
         frames.len() - 1
     }
 

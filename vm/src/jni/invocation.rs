@@ -5,10 +5,13 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 
 use jni_sys::{
-    JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1, JNI_VERSION_1_2, JNI_VERSION_1_4, JNI_VERSION_1_6,
-    JNI_VERSION_1_8, JNI_VERSION_9, JNI_VERSION_10, JNI_VERSION_19, JNI_VERSION_20, JNI_VERSION_21, JNI_VERSION_24,
-    JNIInvokeInterface__reserved as Functions, JavaVM, JavaVMAttachArgs, JavaVMInitArgs, jint, jsize,
+    JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1, JNI_VERSION_1_2,
+    JNI_VERSION_1_4, JNI_VERSION_1_6, JNI_VERSION_1_8, JNI_VERSION_9, JNI_VERSION_10,
+    JNI_VERSION_19, JNI_VERSION_20, JNI_VERSION_21, JNI_VERSION_24,
+    JNIInvokeInterface__reserved as Functions, JavaVM, JavaVMAttachArgs, JavaVMInitArgs, jint,
+    jsize,
 };
+use pirn::vm::ThreadLease;
 
 use super::entry::{Done, serve};
 use super::env::Env;
@@ -19,12 +22,22 @@ use crate::thread::{self, Attachment};
 
 pub(super) const VERSION: jint = JNI_VERSION_24;
 const OLDER_VERSIONS: [jint; 10] = [
-    JNI_VERSION_1_1, JNI_VERSION_1_2, JNI_VERSION_1_4, JNI_VERSION_1_6, JNI_VERSION_1_8,
-    JNI_VERSION_9, JNI_VERSION_10, JNI_VERSION_19, JNI_VERSION_20, JNI_VERSION_21,
+    JNI_VERSION_1_1,
+    JNI_VERSION_1_2,
+    JNI_VERSION_1_4,
+    JNI_VERSION_1_6,
+    JNI_VERSION_1_8,
+    JNI_VERSION_9,
+    JNI_VERSION_10,
+    JNI_VERSION_19,
+    JNI_VERSION_20,
+    JNI_VERSION_21,
 ];
 
-static NEW_THREAD_NAME: KnownMethod = KnownMethod::new("java/lang/Thread", "genThreadName", "()Ljava/lang/String;");
-static SET_NAME: KnownMethod = KnownMethod::new("java/lang/Thread", "setName", "(Ljava/lang/String;)V");
+static NEW_THREAD_NAME: KnownMethod =
+    KnownMethod::new("java/lang/Thread", "genThreadName", "()Ljava/lang/String;");
+static SET_NAME: KnownMethod =
+    KnownMethod::new("java/lang/Thread", "setName", "(Ljava/lang/String;)V");
 static SHUT_DOWN: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
 
 static FUNCTIONS: Constant<Functions> = Constant(Functions {
@@ -41,7 +54,7 @@ static VM: Constant<JavaVM> = Constant((&raw const FUNCTIONS.0).cast());
 
 thread_local! {
     /// It has no destructor, since libraries detach from destructors of their own, which run later.
-    static ATTACHMENT: Cell<*mut Attachment> = const { Cell::new(ptr::null_mut()) };
+    static ATTACHMENT: Cell<*mut (Attachment, ThreadLease)> = const { Cell::new(ptr::null_mut()) };
 }
 
 pub(super) fn java_vm() -> *mut JavaVM {
@@ -64,12 +77,21 @@ unsafe extern "system" fn get_env(_: *mut JavaVM, out: *mut *mut c_void, version
     status
 }
 
-unsafe extern "system" fn attach<const IS_DAEMON: bool>(vm: *mut JavaVM, out: *mut *mut c_void, arguments: *mut c_void) -> jint {
+unsafe extern "system" fn attach<const IS_DAEMON: bool>(
+    vm: *mut JavaVM,
+    out: *mut *mut c_void,
+    arguments: *mut c_void,
+) -> jint {
     // SAFETY: JNI's contract. The group is a global reference.
     unsafe {
         if Env::current().is_none() {
-            let arguments = arguments.cast::<JavaVMAttachArgs>().as_ref().filter(|given| supports(given.version));
-            let name = arguments.filter(|given| !given.name.is_null()).map(|given| Name(CStr::from_ptr(given.name).to_bytes()));
+            let arguments = arguments
+                .cast::<JavaVMAttachArgs>()
+                .as_ref()
+                .filter(|given| supports(given.version));
+            let name = arguments
+                .filter(|given| !given.name.is_null())
+                .map(|given| Name(CStr::from_ptr(given.name).to_bytes()));
             let group = arguments.and_then(|given| Ref::from_slot(given.group.cast()));
             if become_java_thread(name, group, IS_DAEMON).is_none() {
                 out.write(ptr::null_mut());
@@ -81,17 +103,25 @@ unsafe extern "system" fn attach<const IS_DAEMON: bool>(vm: *mut JavaVM, out: *m
 }
 
 fn become_java_thread(name: Option<Name<'_>>, group: Option<Ref>, is_daemon: bool) -> Option<()> {
-    let attachment = Box::new(thread::attach(&name.map(Name::text).unwrap_or_default(), group, is_daemon)?);
+    let attachment = thread::attach(&name.map(Name::text).unwrap_or_default(), group, is_daemon)?;
     let thread = attachment.thread();
     if name.is_none() {
-        let name_it = || SET_NAME.call(thread, &[thread.object().map(|object| thread.local(object)).into(), NEW_THREAD_NAME.call(thread, &[])?]);
+        let name_it = || {
+            SET_NAME.call(
+                thread,
+                &[
+                    thread.object().map(|object| thread.local(object)).into(),
+                    NEW_THREAD_NAME.call(thread, &[])?,
+                ],
+            )
+        };
         thread.scope(|| name_it().map(drop)).ok()?;
     }
     let env = Env::of(thread);
     env.begin_frame(false);
     Env::replace_current(env);
     thread.leave();
-    ATTACHMENT.set(Box::into_raw(attachment));
+    ATTACHMENT.set(Box::into_raw(Box::new((attachment, ThreadLease::take()))));
     Some(())
 }
 
@@ -120,19 +150,28 @@ unsafe extern "system" fn detach(_: *mut JavaVM) -> jint {
 unsafe extern "system" fn destroy(vm: *mut JavaVM) -> jint {
     // SAFETY: the caller is C code, and so is outside the world.
     unsafe {
-        if detach(vm) != JNI_OK || become_java_thread(Some("DestroyJavaVM".into()), None, true).is_none() {
+        if detach(vm) != JNI_OK
+            || become_java_thread(Some("DestroyJavaVM".into()), None, true).is_none()
+        {
             return JNI_ERR;
         }
-        let status = serve(Env::current().expect("it has just attached").as_raw(), |thread| {
-            thread::wait_for_non_daemons(thread);
-            SHUT_DOWN.call(thread, &[]).map(|_| Done)
-        });
+        let status = serve(
+            Env::current().expect("it has just attached").as_raw(),
+            |thread| {
+                thread::wait_for_non_daemons(thread);
+                SHUT_DOWN.call(thread, &[]).map(|_| Done)
+            },
+        );
         status.min(detach(vm))
     }
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "system" fn JNI_GetCreatedJavaVMs(vms: *mut *mut JavaVM, room: jsize, count: *mut jsize) -> jint {
+unsafe extern "system" fn JNI_GetCreatedJavaVMs(
+    vms: *mut *mut JavaVM,
+    room: jsize,
+    count: *mut jsize,
+) -> jint {
     // SAFETY: JNI's contract.
     unsafe {
         if room > 0 {
@@ -147,11 +186,19 @@ unsafe extern "system" fn JNI_GetCreatedJavaVMs(vms: *mut *mut JavaVM, room: jsi
 
 /// A process has one VM, and here it has been made before any library is loaded.
 #[unsafe(no_mangle)]
-extern "system" fn JNI_CreateJavaVM(_: *mut *mut JavaVM, _: *mut *mut c_void, _: *mut c_void) -> jint {
+extern "system" fn JNI_CreateJavaVM(
+    _: *mut *mut JavaVM,
+    _: *mut *mut c_void,
+    _: *mut c_void,
+) -> jint {
     JNI_EEXIST
 }
 
 #[unsafe(no_mangle)]
 extern "system" fn JNI_GetDefaultJavaVMInitArgs(arguments: &JavaVMInitArgs) -> jint {
-    if arguments.version != JNI_VERSION_1_1 && supports(arguments.version) { JNI_OK } else { JNI_ERR }
+    if arguments.version != JNI_VERSION_1_1 && supports(arguments.version) {
+        JNI_OK
+    } else {
+        JNI_ERR
+    }
 }

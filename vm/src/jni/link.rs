@@ -28,9 +28,18 @@ pub(crate) fn load_libjava(_thread: &JavaThread) {
 }
 
 #[inline]
-pub(super) fn function_of(thread: &JavaThread, method: &'static Method) -> Result<&'static Prepared> {
+pub(super) fn function_of(
+    thread: &JavaThread,
+    method: &'static Method,
+) -> Result<&'static Prepared> {
     // SAFETY: this module stores nothing else there.
-    let known = unsafe { method.native_function.load(Acquire).cast::<Prepared>().as_ref() };
+    let known = unsafe {
+        method
+            .native_function
+            .load(Acquire)
+            .cast::<Prepared>()
+            .as_ref()
+    };
     known.map_or_else(|| link(thread, method), Ok)
 }
 
@@ -41,7 +50,12 @@ fn link(thread: &JavaThread, method: &'static Method) -> Result<&'static Prepare
     };
     let prepared = Prepared::of(function, method);
     // A function that was registered meanwhile stays.
-    _ = method.native_function.compare_exchange(ptr::null_mut(), address_of(prepared), AcqRel, Acquire);
+    _ = method.native_function.compare_exchange(
+        ptr::null_mut(),
+        address_of(prepared),
+        AcqRel,
+        Acquire,
+    );
     Ok(prepared)
 }
 
@@ -53,18 +67,30 @@ fn find(thread: &JavaThread, method: &'static Method) -> Result<Option<Function>
     let (class, symbols) = (method.holder(), symbols_of(method));
     if let Some(libjava) = LIBJAVA.get().filter(|_| class.loader.is_boot()) {
         // SAFETY: such a symbol is a function, and the library stays loaded.
-        let found = symbols.iter().find_map(|symbol| unsafe { libjava.get::<Function>(symbol.as_bytes()) }.ok());
+        let found = symbols
+            .iter()
+            .find_map(|symbol| unsafe { libjava.get::<Function>(symbol.as_bytes()) }.ok());
         if let Some(function) = found {
             return Ok(Some(*function));
         }
     }
     for symbol in &symbols {
-        let (symbol, name) = (string::new(thread, symbol)?, string::from_name(thread, method.name)?);
-        let arguments = [class.loader.object().into(), class.into(), symbol.into(), name.into()];
+        let (symbol, name) = (
+            string::new(thread, symbol)?,
+            string::from_name(thread, method.name)?,
+        );
+        let arguments = [
+            class.loader.object().into(),
+            class.into(),
+            symbol.into(),
+            name.into(),
+        ];
         let address = FIND_NATIVE.call(thread, &arguments)?.long() as usize;
         if address != 0 {
             // SAFETY: such a symbol is a function, and no loader is ever unloaded.
-            return Ok(Some(unsafe { mem::transmute::<*const (), Function>(ptr::with_exposed_provenance(address)) }));
+            return Ok(Some(unsafe {
+                mem::transmute::<*const (), Function>(ptr::with_exposed_provenance(address))
+            }));
         }
     }
     Ok(None)
@@ -76,14 +102,20 @@ fn symbols_of(method: &Method) -> Vec<String> {
         return Vec::new();
     };
     let short = format!("Java_{class}_{name}");
-    let parameters: Vec<u8> = pirn_classfile::parameters(method.descriptor).flat_map(|parameter| parameter.0).copied().collect();
+    let parameters: Vec<u8> = pirn_classfile::parameters(method.descriptor)
+        .flat_map(|parameter| parameter.0)
+        .copied()
+        .collect();
     let long = mangle(Name(&parameters)).map(|parameters| format!("{short}__{parameters}"));
     [short].into_iter().chain(long).collect()
 }
 
 /// `None` if a part of the name begins with a digit that would read as an escape.
 fn mangle(name: Name<'_>) -> Option<String> {
-    if name.split(|&byte| byte == b'/').any(|part| matches!(part, [b'0'..=b'3', ..])) {
+    if name
+        .split(|&byte| byte == b'/')
+        .any(|part| matches!(part, [b'0'..=b'3', ..]))
+    {
         return None;
     }
     let escape = |unit: u16| match u8::try_from(unit) {
@@ -97,31 +129,56 @@ fn mangle(name: Name<'_>) -> Option<String> {
     Some(name.utf16().map(escape).collect())
 }
 
-pub(super) fn register(thread: &JavaThread, class: &'static Class, rows: *const JNINativeMethod, count: jint) -> Result<Done> {
-    // SAFETY: JNI's contract.
-    let rows = if count > 0 { unsafe { slice::from_raw_parts(rows, count as usize) } } else { &[] };
+pub(super) fn register(
+    thread: &JavaThread,
+    class: &'static Class,
+    rows: *const JNINativeMethod,
+    count: jint,
+) -> Result<Done> {
+    let rows = if count > 0 {
+        // SAFETY: JNI's contract.
+        unsafe { slice::from_raw_parts(rows, count as usize) }
+    } else {
+        &[]
+    };
     for row in rows {
         // SAFETY: JNI's contract.
-        let (name, descriptor) = thread.non_null(unsafe { Text::from_c(thread, row.name).zip(Text::from_c(thread, row.signature)) })?;
-        let method = class.lineage().find_map(|class| class.declared_method(name, descriptor));
+        let (name, descriptor) = thread.non_null(unsafe {
+            Text::from_c(thread, row.name).zip(Text::from_c(thread, row.signature))
+        })?;
+        let method = class
+            .lineage()
+            .find_map(|class| class.declared_method(name, descriptor));
         let Some(method) = method.filter(|method| method.is_native()) else {
-            let fault = if method.is_some() { "is not declared as native" } else { "name or signature does not match" };
+            let fault = if method.is_some() {
+                "is not declared as native"
+            } else {
+                "name or signature does not match"
+            };
             let wanted = if pirn_classfile::is_method_descriptor(descriptor) {
                 Method::describe(format_args!("{class}."), name, descriptor)
             } else {
                 format!("{class}.{name}{descriptor}")
             };
-            return Err(thread.throw(Exception::NoSuchMethod, format_args!("Method '{wanted}' {fault}")));
+            return Err(thread.throw(
+                Exception::NoSuchMethod,
+                format_args!("Method '{wanted}' {fault}"),
+            ));
         };
         // SAFETY: JNI's contract. A null function unbinds the method.
         let function = unsafe { mem::transmute::<*mut _, Option<Function>>(row.fnPtr) };
         let prepared = function.map(|function| Prepared::of(function, method));
-        method.native_function.store(prepared.map_or(ptr::null_mut(), address_of), Release);
+        method
+            .native_function
+            .store(prepared.map_or(ptr::null_mut(), address_of), Release);
     }
     Ok(Done)
 }
 
 pub(super) fn unregister(_: &JavaThread, class: &'static Class) -> Done {
-    class.methods.iter().for_each(|method| method.native_function.store(ptr::null_mut(), Release));
+    class
+        .methods
+        .iter()
+        .for_each(|method| method.native_function.store(ptr::null_mut(), Release));
     Done
 }

@@ -77,11 +77,18 @@ static FUNCTIONS: Constant<[*const c_void; 41]> = Constant(table! {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_GetManagement(version: jint) -> *const c_void {
-    if version == VERSION { FUNCTIONS.0.as_ptr().cast() } else { ptr::null() }
+    if version == VERSION {
+        FUNCTIONS.0.as_ptr().cast()
+    } else {
+        ptr::null()
+    }
 }
 
 fn unsupported(thread: &JavaThread, what: impl std::fmt::Display) -> Thrown {
-    thread.throw(Exception::UnsupportedOperation, format_args!("pirn-java's management interface has no {what}"))
+    thread.throw(
+        Exception::UnsupportedOperation,
+        format_args!("pirn-java's management interface has no {what}"),
+    )
 }
 
 /// There is a bit for each optional feature.
@@ -92,7 +99,11 @@ fn optional_support(_: &JavaThread, out: *mut u32) -> jint {
 }
 
 fn managers(thread: &JavaThread) -> Result<Ref> {
-    let collector = |name| Ok(NEW_COLLECTOR.call(thread, &[string::new(thread, name)?.into(), Value::NULL])?.reference());
+    let collector = |name| {
+        Ok(NEW_COLLECTOR
+            .call(thread, &[string::new(thread, name)?.into(), Value::NULL])?
+            .reference())
+    };
     thread.new_array_of(MANAGER.get(), ["StickyImmix"], collector)
 }
 
@@ -100,13 +111,24 @@ fn managers(thread: &JavaThread) -> Result<Ref> {
 fn memory_usage(thread: &JavaThread, is_heap: u8) -> Result<Ref> {
     let heap = pirn_heap::usage();
     let sizes = if is_heap != 0 {
-        let initial = boot::options().initial_heap.map_or(-1, |bytes| bytes as i64);
+        let initial = boot::options()
+            .initial_heap
+            .map_or(-1, |bytes| bytes as i64);
         // The figures are not read at one instant, but must be in order.
         let used = heap.used.min(heap.max);
-        [initial, used as i64, heap.committed.clamp(used, heap.max) as i64, heap.max as i64]
+        [
+            initial,
+            used as i64,
+            heap.committed.clamp(used, heap.max) as i64,
+            heap.max as i64,
+        ]
     } else {
-        let pages = fs::read_to_string("/proc/self/statm").ok().and_then(|line| line.split(' ').nth(1)?.parse::<usize>().ok());
-        let resident = pages.ok_or_else(|| unsupported(thread, "figure for memory without /proc"))? * os::page_size();
+        let pages = fs::read_to_string("/proc/self/statm")
+            .ok()
+            .and_then(|line| line.split(' ').nth(1)?.parse::<usize>().ok());
+        let resident = pages
+            .ok_or_else(|| unsupported(thread, "figure for memory without /proc"))?
+            * os::page_size();
         let rest = resident.saturating_sub(heap.used) as i64;
         [-1, rest, rest, -1]
     };
@@ -125,7 +147,11 @@ fn long_attribute(thread: &JavaThread, _collector: jobject, attribute: jint) -> 
     const COLLECTIONS: jint = 10;
     const UPTIME_MILLIS: jint = 11;
     const PROCESS_ID: jint = 201;
-    let (threads, heap, (start_time, start)) = (thread::platform_counts(), pirn_heap::usage(), boot::START.wait());
+    let (threads, heap, (start_time, start)) = (
+        thread::platform_counts(),
+        pirn_heap::usage(),
+        boot::START.wait(),
+    );
     Ok(match attribute {
         LOADED_CLASSES => Class::all().filter(|class| class.file().is_some()).count() as jlong,
         UNLOADED_CLASSES => 0,
@@ -138,7 +164,12 @@ fn long_attribute(thread: &JavaThread, _collector: jobject, attribute: jint) -> 
         COLLECTIONS => (heap.young_collections + heap.full_collections) as jlong,
         UPTIME_MILLIS => start.elapsed().as_millis() as jlong,
         PROCESS_ID => process::id().into(),
-        _ => return Err(unsupported(thread, format_args!("GetLongAttribute {attribute}"))),
+        _ => {
+            return Err(unsupported(
+                thread,
+                format_args!("GetLongAttribute {attribute}"),
+            ));
+        }
     })
 }
 
@@ -156,7 +187,10 @@ fn bool_attribute(_: &JavaThread, attribute: jint) -> bool {
 fn reset_statistic(thread: &JavaThread, _subject: jlong, statistic: jint) -> Result<bool> {
     const PEAK_THREADS: jint = 801;
     if statistic != PEAK_THREADS {
-        return Err(unsupported(thread, format_args!("ResetStatistic {statistic}")));
+        return Err(unsupported(
+            thread,
+            format_args!("ResetStatistic {statistic}"),
+        ));
     }
     thread::reset_peak_count();
     Ok(true)

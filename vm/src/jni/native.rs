@@ -39,10 +39,18 @@ impl Prepared {
         static MADE: LazyLock<Mutex<FxHashMap<Key, &Prepared>>> = LazyLock::new(Mutex::default);
         let key = (function as usize, method.descriptor, method.is_static());
         MADE.lock().entry(key).or_insert_with(|| {
-            let (arguments, result) = (method.argument_kinds().collect::<Box<_>>(), method.result_kind());
+            let (arguments, result) = (
+                method.argument_kinds().collect::<Box<_>>(),
+                method.result_kind(),
+            );
             let mut types = vec![Type::pointer(); if method.is_static() { 2 } else { 1 }];
             types.extend(arguments.iter().copied().map(c_type));
-            Box::leak(Box::new(Self { function, interface: Cif::new(types, c_type(result)), arguments, result }))
+            Box::leak(Box::new(Self {
+                function,
+                interface: Cif::new(types, c_type(result)),
+                arguments,
+                result,
+            }))
         })
     }
 
@@ -51,10 +59,20 @@ impl Prepared {
     /// Each word holds an argument in its low bytes, and they are what the function expects.
     #[inline]
     unsafe fn call(&self, words: &mut [u64]) -> u64 {
-        let mut places: SmallVec<[*mut c_void; USUAL_ARGUMENTS]> = words.iter_mut().map(|word| ptr::from_mut(word).cast()).collect();
+        let mut places: SmallVec<[*mut c_void; USUAL_ARGUMENTS]> = words
+            .iter_mut()
+            .map(|word| ptr::from_mut(word).cast())
+            .collect();
         let mut result = 0u64;
         // SAFETY: the caller's promise. No result is larger than a word.
-        unsafe { libffi::raw::ffi_call(self.interface.as_raw_ptr(), Some(self.function), (&raw mut result).cast(), places.as_mut_ptr()) };
+        unsafe {
+            libffi::raw::ffi_call(
+                self.interface.as_raw_ptr(),
+                Some(self.function),
+                (&raw mut result).cast(),
+                places.as_mut_ptr(),
+            )
+        };
         result
     }
 }
@@ -97,8 +115,10 @@ pub(crate) fn call_native(thread: &JavaThread, method: &'static Method) -> Resul
     }
     let bits = match prepared.result {
         Kind::Boolean => (word as u8 != 0).into(),
-        // SAFETY: JNI's contract.
-        Kind::Reference => bits_of(unsafe { resolve(ptr::with_exposed_provenance_mut(word as usize)) }).into(),
+        Kind::Reference => {
+            // SAFETY: JNI's contract.
+            bits_of(unsafe { resolve(ptr::with_exposed_provenance_mut(word as usize)) }).into()
+        }
         _ => word,
     };
     env.end_frames(outer_frames);

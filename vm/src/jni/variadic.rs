@@ -22,7 +22,9 @@ pub(super) trait TakesList<Parameters> {
 /// # Safety
 ///
 /// `Pointer` is the type of such a function.
-pub(super) const unsafe fn variadic<Function: TakesList<Parameters> + Copy, Parameters, Pointer>(_function: Function) -> Pointer {
+pub(super) const unsafe fn variadic<Function: TakesList<Parameters> + Copy, Parameters, Pointer>(
+    _function: Function,
+) -> Pointer {
     #[unsafe(naked)]
     unsafe extern "C" fn gather<Function: TakesList<Parameters>, Parameters>() {
         gather_for!(Function::call_with)
@@ -38,7 +40,9 @@ impl VaList {
     ///
     /// One is next.
     pub(super) unsafe fn next_word(&mut self) -> u64 {
-        let place = self.next_general_register().unwrap_or_else(|| self.next_on_stack());
+        let place = self
+            .next_general_register()
+            .unwrap_or_else(|| self.next_on_stack());
         // SAFETY: the caller's promise.
         unsafe { place.cast::<u64>().read() }
     }
@@ -47,7 +51,9 @@ impl VaList {
     ///
     /// A double, or a float that was promoted to one, is next.
     pub(super) unsafe fn next_double(&mut self) -> f64 {
-        let place = self.next_vector_register().unwrap_or_else(|| self.next_on_stack());
+        let place = self
+            .next_vector_register()
+            .unwrap_or_else(|| self.next_on_stack());
         // SAFETY: the caller's promise.
         unsafe { place.cast::<f64>().read() }
     }

@@ -44,10 +44,14 @@ macro_rules! bind {
     };
 }
 macro_rules! native {
-    ($name:expr, $function:expr $(,)?) => { $crate::natives::bind!($name, $function, false) };
+    ($name:expr, $function:expr $(,)?) => {
+        $crate::natives::bind!($name, $function, false)
+    };
 }
 macro_rules! leaf {
-    ($name:expr, $function:expr $(,)?) => { $crate::natives::bind!($name, $function, true) };
+    ($name:expr, $function:expr $(,)?) => {
+        $crate::natives::bind!($name, $function, true)
+    };
 }
 pub(crate) use {bind, leaf, native};
 
@@ -187,10 +191,23 @@ arities!(A B C D E F G H I J);
 ///
 /// `next` points to an argument of `T`'s kind.
 #[inline(always)]
-unsafe fn take<T: Argument, const IS_LEAF: bool>(thread: &JavaThread, next: &mut *mut Slot) -> Result<T> {
+unsafe fn take<T: Argument, const IS_LEAF: bool>(
+    thread: &JavaThread,
+    next: &mut *mut Slot,
+) -> Result<T> {
     // SAFETY: the caller's promise.
-    let bits = unsafe { if T::KIND.slots() == 2 { next.cast::<u64>().read_unaligned() } else { next.read().into() } };
+    let bits = unsafe {
+        if T::KIND.slots() == 2 {
+            next.cast::<u64>().read_unaligned()
+        } else {
+            next.read().into()
+        }
+    };
     *next = next.wrapping_add(T::KIND.slots());
     let value = T::from_bits(thread, bits);
-    if IS_LEAF { value.ok_or(Thrown) } else { thread.non_null(value) }
+    if IS_LEAF {
+        value.ok_or(Thrown)
+    } else {
+        thread.non_null(value)
+    }
 }

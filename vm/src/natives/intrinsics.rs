@@ -16,65 +16,107 @@ macro_rules! pure {
 }
 
 pub(super) const INTRINSICS: &[Bindings] = &[
-    ("java/lang/Math", &[
-        pure!("min", |x: i32, y: i32| x.min(y)),
-        pure!("max", |x: i32, y: i32| x.max(y)),
-        pure!("abs", |x: i32| x.wrapping_abs()),
-        pure!("abs", |x: f64| x.abs()),
-        pure!("abs", |x: f32| x.abs()),
-        pure!("sqrt", |x: f64| x.sqrt()),
-        pure!("floor", |x: f64| x.floor()),
-        pure!("ceil", |x: f64| x.ceil()),
-        pure!("sin", |x: f64| x.sin()),
-        pure!("cos", |x: f64| x.cos()),
-        pure!("tan", |x: f64| x.tan()),
-        pure!("exp", |x: f64| x.exp()),
-        pure!("log", |x: f64| x.ln()),
-        // C and Java differ on 1 to an exponent that is not finite.
-        pure!("pow", |x: f64, y: f64| y.is_finite().then(|| x.powf(y)).ok_or(Declined)),
-        pure!("fma", |x: f64, y: f64, z: f64| x.mul_add(y, z)),
-        pure!("fma", |x: f32, y: f32, z: f32| x.mul_add(y, z)),
-        pure!("multiplyHigh", |x: i64, y: i64| ((i128::from(x) * i128::from(y)) >> 64) as i64),
-    ]),
+    (
+        "java/lang/Math",
+        &[
+            pure!("min", |x: i32, y: i32| x.min(y)),
+            pure!("max", |x: i32, y: i32| x.max(y)),
+            pure!("abs", |x: i32| x.wrapping_abs()),
+            pure!("abs", |x: f64| x.abs()),
+            pure!("abs", |x: f32| x.abs()),
+            pure!("sqrt", |x: f64| x.sqrt()),
+            pure!("floor", |x: f64| x.floor()),
+            pure!("ceil", |x: f64| x.ceil()),
+            pure!("sin", |x: f64| x.sin()),
+            pure!("cos", |x: f64| x.cos()),
+            pure!("tan", |x: f64| x.tan()),
+            pure!("exp", |x: f64| x.exp()),
+            pure!("log", |x: f64| x.ln()),
+            // C and Java differ on 1 to an exponent that is not finite.
+            pure!("pow", |x: f64, y: f64| y
+                .is_finite()
+                .then(|| x.powf(y))
+                .ok_or(Declined)),
+            pure!("fma", |x: f64, y: f64, z: f64| x.mul_add(y, z)),
+            pure!("fma", |x: f32, y: f32, z: f32| x.mul_add(y, z)),
+            pure!(
+                "multiplyHigh",
+                |x: i64, y: i64| ((i128::from(x) * i128::from(y)) >> 64) as i64
+            ),
+        ],
+    ),
     ("java/lang/StrictMath", &[pure!("sqrt", |x: f64| x.sqrt())]),
-    ("java/lang/Float", &[
-        pure!("floatToRawIntBits", |x: f32| x.to_bits() as i32),
-        pure!("intBitsToFloat", |bits: i32| f32::from_bits(bits as u32)),
-    ]),
-    ("java/lang/Double", &[
-        pure!("doubleToRawLongBits", |x: f64| x.to_bits() as i64),
-        pure!("longBitsToDouble", |bits: i64| f64::from_bits(bits as u64)),
-    ]),
-    ("java/lang/Integer", &[
-        pure!("numberOfLeadingZeros", |x: i32| x.leading_zeros() as i32),
-        pure!("numberOfTrailingZeros", |x: i32| x.trailing_zeros() as i32),
-        pure!("bitCount", |x: i32| x.count_ones() as i32),
-        pure!("reverseBytes", |x: i32| x.swap_bytes()),
-    ]),
-    ("java/lang/Long", &[
-        pure!("numberOfLeadingZeros", |x: i64| x.leading_zeros() as i32),
-        pure!("numberOfTrailingZeros", |x: i64| x.trailing_zeros() as i32),
-        pure!("bitCount", |x: i64| x.count_ones() as i32),
-        pure!("reverseBytes", |x: i64| x.swap_bytes()),
-    ]),
-    ("java/util/Objects", &[pure!("requireNonNull", |object: Obj| object)]),
-    ("jdk/internal/util/Preconditions", &[leaf!("checkIndex", check_index)]),
-    ("java/lang/String", &[
-        pure!("length", |this: Obj| string::length(this) as i32),
-        leaf!("charAt", char_at),
-        leaf!("equals", equals),
-    ]),
-    ("java/lang/StringLatin1", &[
-        leaf!("hashCode", hash_latin1),
-        leaf!("indexOfChar", index_of_byte),
-        leaf!("inflate", inflate),
-    ]),
-    ("java/lang/StringCoding", &[leaf!("countPositives", count_positives)]),
-    ("java/util/Arrays", &[pure!("equals", |x: Obj, y: Obj| equal_bytes(x, y))]),
+    (
+        "java/lang/Float",
+        &[
+            pure!("floatToRawIntBits", |x: f32| x.to_bits() as i32),
+            pure!("intBitsToFloat", |bits: i32| f32::from_bits(bits as u32)),
+        ],
+    ),
+    (
+        "java/lang/Double",
+        &[
+            pure!("doubleToRawLongBits", |x: f64| x.to_bits() as i64),
+            pure!("longBitsToDouble", |bits: i64| f64::from_bits(bits as u64)),
+        ],
+    ),
+    (
+        "java/lang/Integer",
+        &[
+            pure!("numberOfLeadingZeros", |x: i32| x.leading_zeros() as i32),
+            pure!("numberOfTrailingZeros", |x: i32| x.trailing_zeros() as i32),
+            pure!("bitCount", |x: i32| x.count_ones() as i32),
+            pure!("reverseBytes", |x: i32| x.swap_bytes()),
+        ],
+    ),
+    (
+        "java/lang/Long",
+        &[
+            pure!("numberOfLeadingZeros", |x: i64| x.leading_zeros() as i32),
+            pure!("numberOfTrailingZeros", |x: i64| x.trailing_zeros() as i32),
+            pure!("bitCount", |x: i64| x.count_ones() as i32),
+            pure!("reverseBytes", |x: i64| x.swap_bytes()),
+        ],
+    ),
+    (
+        "java/util/Objects",
+        &[pure!("requireNonNull", |object: Obj| object)],
+    ),
+    (
+        "jdk/internal/util/Preconditions",
+        &[leaf!("checkIndex", check_index)],
+    ),
+    (
+        "java/lang/String",
+        &[
+            pure!("length", |this: Obj| string::length(this) as i32),
+            leaf!("charAt", char_at),
+            leaf!("equals", equals),
+        ],
+    ),
+    (
+        "java/lang/StringLatin1",
+        &[
+            leaf!("hashCode", hash_latin1),
+            leaf!("indexOfChar", index_of_byte),
+            leaf!("inflate", inflate),
+        ],
+    ),
+    (
+        "java/lang/StringCoding",
+        &[leaf!("countPositives", count_positives)],
+    ),
+    (
+        "java/util/Arrays",
+        &[pure!("equals", |x: Obj, y: Obj| equal_bytes(x, y))],
+    ),
 ];
 
 fn check_index(_: &JavaThread, index: i32, length: i32, _: Unused) -> Quick<i32> {
-    (0..length).contains(&index).then_some(index).ok_or(Declined)
+    (0..length)
+        .contains(&index)
+        .then_some(index)
+        .ok_or(Declined)
 }
 
 fn char_at(_: &JavaThread, this: Obj, index: i32) -> Quick<u16> {
@@ -82,12 +124,17 @@ fn char_at(_: &JavaThread, this: Obj, index: i32) -> Quick<u16> {
 }
 
 fn equals(_: &JavaThread, this: Obj, other: Option<Obj>) -> bool {
-    other.is_some_and(|other| this == other || (this.shape() == other.shape() && string::equal(this, other)))
+    other.is_some_and(|other| {
+        this == other || (this.shape() == other.shape() && string::equal(this, other))
+    })
 }
 
 /// Every overload of `Arrays.equals` for two arrays has this shape.
 fn equal_bytes(x: Obj, y: Obj) -> Quick<bool> {
-    if [x, y].iter().any(|array| array.class().element_kind != Some(Kind::Byte)) {
+    if [x, y]
+        .iter()
+        .any(|array| array.class().element_kind != Some(Kind::Byte))
+    {
         return Err(Declined);
     }
     Ok(x.with_elements(|x: &[i8]| y.with_elements(|y: &[i8]| x == y)))
@@ -107,19 +154,31 @@ fn with_range<T>(array: Obj, range: Range<usize>, action: impl FnOnce(&[i8]) -> 
 }
 
 fn index_of_byte(_: &JavaThread, value: Obj, wanted: i32, start: i32, end: i32) -> Quick<i32> {
-    let find = |bytes: &[i8]| bytes.iter().position(|&byte| i32::from(byte as u8) == wanted);
-    Ok(with_range(value, start as usize..end as usize, find)?.map_or(-1, |index| start + index as i32))
+    let find = |bytes: &[i8]| {
+        bytes
+            .iter()
+            .position(|&byte| i32::from(byte as u8) == wanted)
+    };
+    Ok(with_range(value, start as usize..end as usize, find)?
+        .map_or(-1, |index| start + index as i32))
 }
 
 fn count_positives(_: &JavaThread, bytes: Obj, start: i32, count: i32) -> Quick<i32> {
-    with_range(bytes, range(start, count), |bytes| bytes.iter().take_while(|&&byte| byte >= 0).count() as i32)
+    with_range(bytes, range(start, count), |bytes| {
+        bytes.iter().take_while(|&&byte| byte >= 0).count() as i32
+    })
 }
 
 fn inflate(_: &JavaThread, from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Quick<()> {
     if to.class().element_kind != Some(Kind::Char) || range(at, count).end > to.length() {
         return Err(Declined);
     }
-    let widen = |bytes: &[i8]| bytes.iter().map(|&byte| u16::from(byte as u8)).collect::<Vec<_>>();
+    let widen = |bytes: &[i8]| {
+        bytes
+            .iter()
+            .map(|&byte| u16::from(byte as u8))
+            .collect::<Vec<_>>()
+    };
     to.fill_from(at as usize, &with_range(from, range(start, count), widen)?);
     Ok(())
 }

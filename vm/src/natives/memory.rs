@@ -17,18 +17,21 @@ const UNSAFE: &str = "jdk/internal/misc/Unsafe";
 /// All but the plain and the volatile forms are Java code that calls those, and is slower.
 macro_rules! primitive {
     ($name:literal, $type:ty) => {
-        (UNSAFE, &[
-            leaf!(concat!("get", $name), get::<$type>),
-            leaf!(concat!("put", $name), put::<$type>),
-            leaf!(concat!("get", $name, "Unaligned"), get::<$type>),
-            leaf!(concat!("put", $name, "Unaligned"), put::<$type>),
-            leaf!(concat!("get", $name, "Volatile"), load::<$type>),
-            leaf!(concat!("get", $name, "Acquire"), load::<$type>),
-            leaf!(concat!("get", $name, "Opaque"), load::<$type>),
-            leaf!(concat!("put", $name, "Volatile"), store::<$type, true>),
-            leaf!(concat!("put", $name, "Release"), store::<$type, false>),
-            leaf!(concat!("put", $name, "Opaque"), store::<$type, false>),
-        ])
+        (
+            UNSAFE,
+            &[
+                leaf!(concat!("get", $name), get::<$type>),
+                leaf!(concat!("put", $name), put::<$type>),
+                leaf!(concat!("get", $name, "Unaligned"), get::<$type>),
+                leaf!(concat!("put", $name, "Unaligned"), put::<$type>),
+                leaf!(concat!("get", $name, "Volatile"), load::<$type>),
+                leaf!(concat!("get", $name, "Acquire"), load::<$type>),
+                leaf!(concat!("get", $name, "Opaque"), load::<$type>),
+                leaf!(concat!("put", $name, "Volatile"), store::<$type, true>),
+                leaf!(concat!("put", $name, "Release"), store::<$type, false>),
+                leaf!(concat!("put", $name, "Opaque"), store::<$type, false>),
+            ],
+        )
     };
 }
 
@@ -38,21 +41,42 @@ macro_rules! integer {
             // SAFETY: vouched for.
             unsafe { <$atomic>::from_ptr(address(base, offset).cast()) }
         }
-        fn swap_if(_: &JavaThread, _: Unused, base: Option<Obj>, offset: i64, old: $type, new: $type) -> bool {
-            cell(base, offset).compare_exchange(old, new, SeqCst, SeqCst).is_ok()
+        fn swap_if(
+            _: &JavaThread,
+            _: Unused,
+            base: Option<Obj>,
+            offset: i64,
+            old: $type,
+            new: $type,
+        ) -> bool {
+            cell(base, offset)
+                .compare_exchange(old, new, SeqCst, SeqCst)
+                .is_ok()
         }
-        fn exchange(_: &JavaThread, _: Unused, base: Option<Obj>, offset: i64, old: $type, new: $type) -> $type {
-            cell(base, offset).compare_exchange(old, new, SeqCst, SeqCst).unwrap_or_else(|found| found)
+        fn exchange(
+            _: &JavaThread,
+            _: Unused,
+            base: Option<Obj>,
+            offset: i64,
+            old: $type,
+            new: $type,
+        ) -> $type {
+            cell(base, offset)
+                .compare_exchange(old, new, SeqCst, SeqCst)
+                .unwrap_or_else(|found| found)
         }
         fn add(_: &JavaThread, _: Unused, base: Option<Obj>, offset: i64, amount: $type) -> $type {
             cell(base, offset).fetch_add(amount, SeqCst)
         }
-        (UNSAFE, &[
-            leaf!(concat!("compareAndSet", $name), swap_if),
-            leaf!(concat!("weakCompareAndSet", $name), swap_if),
-            leaf!(concat!("compareAndExchange", $name), exchange),
-            leaf!(concat!("getAndAdd", $name), add),
-        ])
+        (
+            UNSAFE,
+            &[
+                leaf!(concat!("compareAndSet", $name), swap_if),
+                leaf!(concat!("weakCompareAndSet", $name), swap_if),
+                leaf!(concat!("compareAndExchange", $name), exchange),
+                leaf!(concat!("getAndAdd", $name), add),
+            ],
+        )
     }};
 }
 
@@ -67,46 +91,76 @@ pub(super) const NATIVES: &[Bindings] = &[
     primitive!("Double", f64),
     integer!("Int", i32, AtomicI32),
     integer!("Long", i64, AtomicI64),
-    (UNSAFE, &[
-        leaf!("getReference", load_reference),
-        leaf!("getReferenceVolatile", load_reference),
-        leaf!("getReferenceAcquire", load_reference),
-        leaf!("getReferenceOpaque", load_reference),
-        leaf!("putReference", store_reference::<false>),
-        leaf!("putReferenceRelease", store_reference::<false>),
-        leaf!("putReferenceOpaque", store_reference::<false>),
-        leaf!("putReferenceVolatile", store_reference::<true>),
-        leaf!("compareAndExchangeReference", exchange_reference),
-        leaf!("compareAndSetReference", swap_reference_if),
-        leaf!("weakCompareAndSetReference", swap_reference_if),
-        leaf!("fullFence", |_: &JavaThread, _: Unused| fence(SeqCst)),
-        leaf!("loadFence", |_: &JavaThread, _: Unused| fence(Acquire)),
-        leaf!("storeFence", |_: &JavaThread, _: Unused| fence(Release)),
-        leaf!("storeStoreFence", |_: &JavaThread, _: Unused| fence(Release)),
-        leaf!("allocateMemory0", |thread: &JavaThread, this: Unused, bytes: i64| reallocate(thread, this, 0, bytes)),
-        leaf!("reallocateMemory0", reallocate),
-        leaf!("freeMemory0", free),
-        leaf!("setMemory0", fill),
-        leaf!("copyMemory0", copy),
-        leaf!("copySwapMemory0", copy_swapped),
-        leaf!("arrayBaseOffset0", |_: &JavaThread, _: Unused, _: &'static Class| ELEMENTS_OFFSET as i32),
-        native!("arrayIndexScale0", index_scale),
-        native!("objectFieldOffset0", offset_of),
-        native!("staticFieldOffset0", offset_of),
-        native!("objectFieldOffset1", offset_by_name),
-        native!("staticFieldBase0", |_: &JavaThread, _: Unused, field: Ref| reflect::field_of(field).holder()),
-        leaf!("shouldBeInitialized0", |_: &JavaThread, _: Unused, class: &'static Class| !class.is_initialized()),
-        native!("ensureClassInitialized0", |thread: &JavaThread, _: Unused, class: &'static Class| class.initialize(thread)),
-        native!("allocateInstance", allocate_instance),
-        native!("throwException", |thread: &JavaThread, _: Unused, exception: Obj| -> Result { Err(thread.throw_object(exception)) }),
-        native!("getLoadAverage0", load_averages),
-    ]),
-    ("jdk/internal/misc/ScopedMemoryAccess", &[native!("closeScope0", close_scope)]),
+    (
+        UNSAFE,
+        &[
+            leaf!("getReference", load_reference),
+            leaf!("getReferenceVolatile", load_reference),
+            leaf!("getReferenceAcquire", load_reference),
+            leaf!("getReferenceOpaque", load_reference),
+            leaf!("putReference", store_reference::<false>),
+            leaf!("putReferenceRelease", store_reference::<false>),
+            leaf!("putReferenceOpaque", store_reference::<false>),
+            leaf!("putReferenceVolatile", store_reference::<true>),
+            leaf!("compareAndExchangeReference", exchange_reference),
+            leaf!("compareAndSetReference", swap_reference_if),
+            leaf!("weakCompareAndSetReference", swap_reference_if),
+            leaf!("fullFence", |_: &JavaThread, _: Unused| fence(SeqCst)),
+            leaf!("loadFence", |_: &JavaThread, _: Unused| fence(Acquire)),
+            leaf!("storeFence", |_: &JavaThread, _: Unused| fence(Release)),
+            leaf!("storeStoreFence", |_: &JavaThread, _: Unused| fence(
+                Release
+            )),
+            leaf!(
+                "allocateMemory0",
+                |thread: &JavaThread, this: Unused, bytes: i64| reallocate(thread, this, 0, bytes)
+            ),
+            leaf!("reallocateMemory0", reallocate),
+            leaf!("freeMemory0", free),
+            leaf!("setMemory0", fill),
+            leaf!("copyMemory0", copy),
+            leaf!("copySwapMemory0", copy_swapped),
+            leaf!(
+                "arrayBaseOffset0",
+                |_: &JavaThread, _: Unused, _: &'static Class| ELEMENTS_OFFSET as i32
+            ),
+            native!("arrayIndexScale0", index_scale),
+            native!("objectFieldOffset0", offset_of),
+            native!("staticFieldOffset0", offset_of),
+            native!("objectFieldOffset1", offset_by_name),
+            native!(
+                "staticFieldBase0",
+                |_: &JavaThread, _: Unused, field: Ref| reflect::field_of(field).holder()
+            ),
+            leaf!(
+                "shouldBeInitialized0",
+                |_: &JavaThread, _: Unused, class: &'static Class| !class.is_initialized()
+            ),
+            native!(
+                "ensureClassInitialized0",
+                |thread: &JavaThread, _: Unused, class: &'static Class| class.initialize(thread)
+            ),
+            native!("allocateInstance", allocate_instance),
+            native!("throwException", |thread: &JavaThread,
+                                       _: Unused,
+                                       exception: Obj|
+             -> Result {
+                Err(thread.throw_object(exception))
+            }),
+            native!("getLoadAverage0", load_averages),
+        ],
+    ),
+    (
+        "jdk/internal/misc/ScopedMemoryAccess",
+        &[native!("closeScope0", close_scope)],
+    ),
 ];
 
 #[inline(always)]
 fn address(base: Option<Obj>, offset: i64) -> *mut u8 {
-    base.map_or(ptr::with_exposed_provenance_mut(offset as usize), |base| base.at(offset as usize))
+    base.map_or(ptr::with_exposed_provenance_mut(offset as usize), |base| {
+        base.at(offset as usize)
+    })
 }
 
 fn get<T: Primitive>(_: &JavaThread, _: Unused, base: Option<Obj>, offset: i64) -> T {
@@ -124,32 +178,73 @@ fn load<T: Primitive>(_: &JavaThread, _: Unused, base: Option<Obj>, offset: i64)
     unsafe { T::load(address(base, offset), SeqCst) }
 }
 
-fn store<T: Primitive, const IS_VOLATILE: bool>(_: &JavaThread, _: Unused, base: Option<Obj>, offset: i64, value: T) {
+fn store<T: Primitive, const IS_VOLATILE: bool>(
+    _: &JavaThread,
+    _: Unused,
+    base: Option<Obj>,
+    offset: i64,
+    value: T,
+) {
     // SAFETY: vouched for.
-    unsafe { value.store(address(base, offset), if IS_VOLATILE { SeqCst } else { Release }) }
+    unsafe {
+        value.store(
+            address(base, offset),
+            if IS_VOLATILE { SeqCst } else { Release },
+        )
+    }
 }
 
 fn load_reference(thread: &JavaThread, this: Unused, base: Obj, offset: i64) -> Option<Obj> {
     Obj::from_bits(load(thread, this, Some(base), offset))
 }
 
-fn store_reference<const IS_VOLATILE: bool>(thread: &JavaThread, this: Unused, base: Obj, offset: i64, value: Option<Obj>) {
+fn store_reference<const IS_VOLATILE: bool>(
+    thread: &JavaThread,
+    this: Unused,
+    base: Obj,
+    offset: i64,
+    value: Option<Obj>,
+) {
     store::<u32, IS_VOLATILE>(thread, this, Some(base), offset, bits_of(value));
-    // SAFETY: `base` is a live object.
-    unsafe { thread.mutator().after_store(base) };
+    note_store(thread, base, offset);
 }
 
-fn exchange_reference(thread: &JavaThread, _: Unused, base: Obj, offset: i64, old: Option<Obj>, new: Option<Obj>) -> Option<Obj> {
+#[inline(always)]
+fn note_store(thread: &JavaThread, base: Obj, offset: i64) {
+    // SAFETY: vouched for.
+    unsafe {
+        match base.class().element_kind {
+            Some(_) => base.note_element_stores(thread, offset as usize, 1),
+            None => thread.mutator().after_store(base),
+        }
+    }
+}
+
+fn exchange_reference(
+    thread: &JavaThread,
+    _: Unused,
+    base: Obj,
+    offset: i64,
+    old: Option<Obj>,
+    new: Option<Obj>,
+) -> Option<Obj> {
     // SAFETY: vouched for.
     unsafe {
         let cell = AtomicU32::from_ptr(base.at(offset as usize).cast());
         let outcome = cell.compare_exchange(bits_of(old), bits_of(new), SeqCst, SeqCst);
-        thread.mutator().after_store(base);
+        note_store(thread, base, offset);
         Obj::from_bits(outcome.unwrap_or_else(|found| found))
     }
 }
 
-fn swap_reference_if(thread: &JavaThread, this: Unused, base: Obj, offset: i64, old: Option<Obj>, new: Option<Obj>) -> bool {
+fn swap_reference_if(
+    thread: &JavaThread,
+    this: Unused,
+    base: Obj,
+    offset: i64,
+    old: Option<Obj>,
+    new: Option<Obj>,
+) -> bool {
     exchange_reference(thread, this, base, offset, old, new) == old
 }
 
@@ -169,21 +264,45 @@ fn fill(_: &JavaThread, _: Unused, base: Option<Obj>, offset: i64, bytes: i64, v
     unsafe { address(base, offset).write_bytes(value as u8, bytes as usize) }
 }
 
-fn copy(_: &JavaThread, _: Unused, from: Option<Obj>, start: i64, to: Option<Obj>, at: i64, bytes: i64) {
+fn copy(
+    _: &JavaThread,
+    _: Unused,
+    from: Option<Obj>,
+    start: i64,
+    to: Option<Obj>,
+    at: i64,
+    bytes: i64,
+) {
     // SAFETY: vouched for.
     unsafe { ptr::copy(address(from, start), address(to, at), bytes as usize) }
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
-fn copy_swapped(thread: &JavaThread, this: Unused, from: Option<Obj>, start: i64, to: Option<Obj>, at: i64, bytes: i64, element: i64) {
+fn copy_swapped(
+    thread: &JavaThread,
+    this: Unused,
+    from: Option<Obj>,
+    start: i64,
+    to: Option<Obj>,
+    at: i64,
+    bytes: i64,
+    element: i64,
+) {
     copy(thread, this, from, start, to, at, bytes);
     // SAFETY: vouched for.
     let copied = unsafe { std::slice::from_raw_parts_mut(address(to, at), bytes as usize) };
-    copied.chunks_exact_mut(element as usize).for_each(<[u8]>::reverse);
+    copied
+        .chunks_exact_mut(element as usize)
+        .for_each(<[u8]>::reverse);
 }
 
 fn index_scale(thread: &JavaThread, _: Unused, class: &'static Class) -> Result<i32> {
-    let kind = class.element_kind.ok_or_else(|| thread.throw(Exception::IllegalArgument, format_args!("{class} is no array class")))?;
+    let kind = class.element_kind.ok_or_else(|| {
+        thread.throw(
+            Exception::IllegalArgument,
+            format_args!("{class} is no array class"),
+        )
+    })?;
     Ok(1 << size_shift(kind))
 }
 
@@ -193,8 +312,12 @@ fn offset_of(_: &JavaThread, _: Unused, field: Ref) -> i64 {
 
 fn offset_by_name(thread: &JavaThread, _: Unused, class: &'static Class, name: Ref) -> Result<i64> {
     let name = string::to_modified_utf8(name);
-    let field = class.declared_field(Name(&name)).filter(|field| field.declaration().is_some());
-    Ok(field.ok_or_else(|| thread.throw(Exception::Internal, Name(&name)))?.offset() as i64)
+    let field = class
+        .declared_field(Name(&name))
+        .filter(|field| field.declaration().is_some());
+    Ok(field
+        .ok_or_else(|| thread.throw(Exception::Internal, Name(&name)))?
+        .offset() as i64)
 }
 
 fn allocate_instance(thread: &JavaThread, _: Unused, class: &'static Class) -> Result<Ref> {
@@ -218,7 +341,11 @@ fn close_scope(thread: &JavaThread, _: Unused, _: Unused, _: Unused) {
     let is_being_accessed = || {
         let mut found = false;
         WORLD.stop("CloseScope").for_each_guest(|guest| {
-            found |= guest.stack.activations().take(DEPTH).any(|frame| frame.method().has_mark(Mark::Scoped));
+            found |= guest
+                .stack
+                .activations()
+                .take(DEPTH)
+                .any(|frame| frame.method().has_mark(Mark::Scoped));
         });
         found
     };

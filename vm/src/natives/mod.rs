@@ -18,13 +18,15 @@ mod threads;
 
 use std::sync::LazyLock;
 
-pub(crate) use binding::{Argument, Binding, Bindings, Body, Declined, Function, Outcome, Unused, bind, leaf, native};
+pub(crate) use binding::{
+    Argument, Binding, Bindings, Body, Declined, Function, Outcome, Unused, bind, leaf, native,
+};
 pub(crate) use references::announce_pending_references;
 use rustc_hash::FxHashMap;
 pub(crate) use signals::start_dispatcher;
 
-use crate::prelude::*;
 use crate::invoke;
+use crate::prelude::*;
 
 const FAMILIES: &[&[Bindings]] = &[
     intrinsics::INTRINSICS,
@@ -58,10 +60,16 @@ pub(crate) fn find(method: &Method) -> Bodies {
         by_class
     });
     let (class, mut bodies) = (method.holder(), Bodies::default());
-    let groups = BY_CLASS.get(class.name.0).filter(|_| class.loader.is_boot());
+    let groups = BY_CLASS
+        .get(class.name.0)
+        .filter(|_| class.loader.is_boot());
     for binding in groups.into_iter().flatten().copied().flatten() {
         if method.name == binding.name && (binding.fits)(method) {
-            *(if binding.is_leaf { &mut bodies.leaf } else { &mut bodies.full }) = Some(binding.body);
+            *(if binding.is_leaf {
+                &mut bodies.leaf
+            } else {
+                &mut bodies.full
+            }) = Some(binding.body);
         }
     }
     // The libraries' versions of these would register functions that this table replaces.

@@ -6,37 +6,72 @@
 
 use super::{Bindings, leaf, native, sockets};
 use crate::prelude::*;
+use crate::thread::Status;
 use crate::trace;
 
+static TO_STATE: KnownMethod = KnownMethod::new(
+    "jdk/internal/misc/VM",
+    "toThreadState",
+    "(I)Ljava/lang/Thread$State;",
+);
+
 pub(super) const OVERRIDES: &[Bindings] = &[
-    ("jdk/internal/vm/ContinuationSupport", &[
-        leaf!("isSupported0", |_: &JavaThread| false),
-        native!("pinIfSupported", |_: &JavaThread| pirn::vm::pin()),
-        native!("unpinIfSupported", |_: &JavaThread| pirn::vm::unpin()),
-    ]),
-    ("jdk/internal/misc/Blocker", &[
-        native!("begin", |thread: &JavaThread| {
-            pirn::vm::expect_blocking(thread.is_virtual);
-            thread.is_virtual
-        }),
-        native!("end", |_: &JavaThread, has_begun: bool| {
-            if has_begun {
-                pirn::vm::expect_blocking(false);
-            }
-        }),
-    ]),
+    (
+        "jdk/internal/vm/ContinuationSupport",
+        &[
+            leaf!("isSupported0", |_: &JavaThread| false),
+            native!("pinIfSupported", |_: &JavaThread| pirn::vm::pin()),
+            native!("unpinIfSupported", |_: &JavaThread| pirn::vm::unpin()),
+        ],
+    ),
+    (
+        "jdk/internal/misc/Blocker",
+        &[
+            native!("begin", |thread: &JavaThread| {
+                pirn::vm::expect_blocking(thread.is_virtual);
+                thread.is_virtual
+            }),
+            native!("end", |_: &JavaThread, has_begun: bool| {
+                if has_begun {
+                    pirn::vm::expect_blocking(false);
+                }
+            }),
+        ],
+    ),
+    // The field that it would read does not show that a waiter has been notified.
+    (
+        "java/lang/Thread",
+        &[native!("threadState", |thread: &JavaThread, this: Obj| {
+            Ok::<_, Thrown>(
+                TO_STATE
+                    .call(thread, &[(Status::of(this).0 as i32).into()])?
+                    .reference(),
+            )
+        })],
+    ),
     // `StackWalker` asks this class for a scope that it has no use for here, and the class's
     // initialiser would start a ForkJoinPool and a thread.
-    ("java/lang/VirtualThread", &[native!("<clinit>", |_: &JavaThread| ())]),
-    ("sun/nio/ch/Poller", &[
-        native!("<clinit>", |_: &JavaThread| ()),
-        native!("poll", sockets::poll),
-        native!("pollSelector", sockets::poll_selector),
-        native!("stopPoll", sockets::stop),
-    ]),
+    (
+        "java/lang/VirtualThread",
+        &[native!("<clinit>", |_: &JavaThread| ())],
+    ),
+    (
+        "sun/nio/ch/Poller",
+        &[
+            native!("<clinit>", |_: &JavaThread| ()),
+            native!("poll", sockets::poll),
+            native!("pollSelector", sockets::poll_selector),
+            native!("stopPoll", sockets::stop),
+        ],
+    ),
     // The VM's elements are complete, where HotSpot leaves a part to each of these.
-    ("java/lang/StackTraceElement", &[
-        native!("of", |thread: &JavaThread, backtrace: Obj, _depth: i32| trace::elements(thread, &trace::recorded(backtrace))),
-        native!("of", super::stacks::complete_elements),
-    ]),
+    (
+        "java/lang/StackTraceElement",
+        &[
+            native!("of", |thread: &JavaThread, backtrace: Obj, _depth: i32| {
+                trace::elements(thread, &trace::recorded(backtrace))
+            }),
+            native!("of", super::stacks::complete_elements),
+        ],
+    ),
 ];

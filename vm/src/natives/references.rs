@@ -7,19 +7,33 @@ use crate::boot;
 use crate::prelude::*;
 
 pub(super) const NATIVES: &[Bindings] = &[
-    ("java/lang/ref/Reference", &[
-        leaf!("refersTo0", refers_to),
-        leaf!("clear0", clear),
-        leaf!("hasReferencePendingList", |_: &JavaThread| pirn_heap::has_pending_references()),
-        leaf!("getAndClearReferencePendingList", |_: &JavaThread| pirn_heap::take_pending_references()),
-        native!("waitForReferencePendingList", wait_for_pending),
-    ]),
-    ("java/lang/ref/PhantomReference", &[leaf!("refersTo0", refers_to), leaf!("clear0", clear)]),
-    ("java/lang/ref/Finalizer", &[
-        leaf!("isFinalizationEnabled", |_: &JavaThread| boot::options().finalization),
-        // It feeds statistics that this VM does not keep.
-        leaf!("reportComplete", |_: &JavaThread, _: Unused| ()),
-    ]),
+    (
+        "java/lang/ref/Reference",
+        &[
+            leaf!("refersTo0", refers_to),
+            leaf!("clear0", clear),
+            leaf!("hasReferencePendingList", |_: &JavaThread| {
+                pirn_heap::has_pending_references()
+            }),
+            leaf!("getAndClearReferencePendingList", |_: &JavaThread| {
+                pirn_heap::take_pending_references()
+            }),
+            native!("waitForReferencePendingList", wait_for_pending),
+        ],
+    ),
+    (
+        "java/lang/ref/PhantomReference",
+        &[leaf!("refersTo0", refers_to), leaf!("clear0", clear)],
+    ),
+    (
+        "java/lang/ref/Finalizer",
+        &[
+            leaf!("isFinalizationEnabled", |_: &JavaThread| boot::options()
+                .finalization),
+            // It feeds statistics that this VM does not keep.
+            leaf!("reportComplete", |_: &JavaThread, _: Unused| ()),
+        ],
+    ),
 ];
 
 static REFERENT: KnownField<Reference> = KnownField::new("java/lang/ref/Reference", "referent");
@@ -36,7 +50,11 @@ fn clear(thread: &JavaThread, this: Obj) {
 }
 
 fn wait_for_pending(thread: &JavaThread) {
-    thread.outside(|| ARE_PENDING.wait_while(&mut WAITING.lock(), |()| !pirn_heap::has_pending_references()));
+    thread.outside(|| {
+        ARE_PENDING.wait_while(&mut WAITING.lock(), |()| {
+            !pirn_heap::has_pending_references()
+        })
+    });
 }
 
 pub(crate) fn announce_pending_references() {

@@ -8,11 +8,16 @@ use super::{Bindings, leaf, native};
 use crate::prelude::*;
 use crate::{boot, launch, os, thread};
 
-pub(super) const NATIVES: &[Bindings] = &[("jdk/internal/misc/Signal", &[
-    native!("findSignal0", |_: &JavaThread, name: Ref| number_of(&string::to_text(name))),
-    leaf!("handle0", handle),
-    leaf!("raise0", |_: &JavaThread, signal: i32| os::raise(signal)),
-])];
+pub(super) const NATIVES: &[Bindings] = &[(
+    "jdk/internal/misc/Signal",
+    &[
+        native!("findSignal0", |_: &JavaThread, name: Ref| number_of(
+            &string::to_text(name)
+        )),
+        leaf!("handle0", handle),
+        leaf!("raise0", |_: &JavaThread, signal: i32| os::raise(signal)),
+    ],
+)];
 
 static DISPATCH: KnownMethod = KnownMethod::new("jdk/internal/misc/Signal", "dispatch", "(I)V");
 
@@ -25,14 +30,26 @@ const JAVA_HANDLER: i64 = 2;
 const NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
 
 /// The VM and the runtime need these.
-const RESERVED: [c_int; 6] = [libc::SIGQUIT, libc::SIGILL, libc::SIGFPE, libc::SIGSEGV, libc::SIGBUS, libc::SIGURG];
+const RESERVED: [c_int; 6] = [
+    libc::SIGQUIT,
+    libc::SIGILL,
+    libc::SIGFPE,
+    libc::SIGSEGV,
+    libc::SIGBUS,
+    libc::SIGURG,
+];
 const SHUTDOWN: [c_int; 3] = [libc::SIGHUP, libc::SIGINT, libc::SIGTERM];
 
 /// Carries each signal's number from its handler to the dispatcher.
-static PIPE: LazyLock<(PipeReader, PipeWriter)> = LazyLock::new(|| io::pipe().unwrap_or_else(|error| boot::fail(error)));
+static PIPE: LazyLock<(PipeReader, PipeWriter)> =
+    LazyLock::new(|| io::pipe().unwrap_or_else(|error| boot::fail(error)));
 
 fn number_of(name: &str) -> i32 {
-    NAMES.split(' ').zip(1..).find(|&(known, _)| known == name).map_or(-1, |(_, number)| number)
+    NAMES
+        .split(' ')
+        .zip(1..)
+        .find(|&(known, _)| known == name)
+        .map_or(-1, |(_, number)| number)
 }
 
 extern "C" fn forward(signal: c_int) {
@@ -49,10 +66,24 @@ fn install(signal: c_int, handler: usize) -> bool {
 fn handle(_: &JavaThread, signal: i32, handler: i64) -> i64 {
     let (old, ours) = (os::signal_handler(signal), forward as *const () as usize);
     match () {
-        () if RESERVED.contains(&signal) || (SHUTDOWN.contains(&signal) && boot::options().reduce_signals) => REFUSED,
+        () if RESERVED.contains(&signal)
+            || (SHUTDOWN.contains(&signal) && boot::options().reduce_signals) =>
+        {
+            REFUSED
+        }
         // Whoever started us, such as `nohup`, wants it so.
         () if SHUTDOWN.contains(&signal) && old == libc::SIG_IGN => IGNORED,
-        () if !install(signal, if handler == JAVA_HANDLER { ours } else { handler as usize }) => REFUSED,
+        () if !install(
+            signal,
+            if handler == JAVA_HANDLER {
+                ours
+            } else {
+                handler as usize
+            },
+        ) =>
+        {
+            REFUSED
+        }
         () if old == ours => JAVA_HANDLER,
         () => old as i64,
     }
@@ -64,7 +95,8 @@ pub(crate) fn start_dispatcher() {
     if !boot::options().reduce_signals {
         install(libc::SIGQUIT, forward as *const () as usize);
     }
-    thread::spawn_os_thread("Signal Dispatcher", 0, dispatch).unwrap_or_else(|error| boot::fail(error));
+    thread::spawn_os_thread("Signal Dispatcher", 0, dispatch)
+        .unwrap_or_else(|error| boot::fail(error));
 }
 
 /// It is a Java thread only while it acts, since most programs get no signal.
@@ -79,7 +111,11 @@ fn dispatch() {
             continue;
         }
         let introduced = attachment.introduce("Signal Dispatcher", boot::system_group(), true);
-        if introduced.is_ok() && DISPATCH.call(thread, &[i32::from(signal[0]).into()]).is_err() {
+        if introduced.is_ok()
+            && DISPATCH
+                .call(thread, &[i32::from(signal[0]).into()])
+                .is_err()
+        {
             launch::report_uncaught(thread);
         }
     }

@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 
 use crate::prelude::*;
 
-static IS_OPEN: KnownMethod = KnownMethod::new("java/util/function/BooleanSupplier", "getAsBoolean", "()Z");
+static IS_OPEN: KnownMethod =
+    KnownMethod::new("java/util/function/BooleanSupplier", "getAsBoolean", "()Z");
 
 const READ: i32 = libc::POLLIN as i32;
 const WRITE: i32 = libc::POLLOUT as i32;
@@ -24,17 +25,39 @@ fn waiters(descriptor: i32) -> &'static Waiters {
 }
 
 fn wait(thread: &JavaThread, descriptor: i32, event: i32, nanos: i64) -> Result {
-    let readiness = if event == WRITE { Readiness::Write } else { Readiness::Read };
+    let readiness = if event == WRITE {
+        Readiness::Write
+    } else {
+        Readiness::Read
+    };
     let timeout = (nanos > 0).then(|| Duration::from_nanos(nanos as u64));
-    let outcome = thread.park_in(nanos > 0, || park_until_ready(descriptor, readiness, timeout));
-    outcome.unwrap_or(Ok(())).map_err(|error| thread.throw(Exception::Io, error))
+    let outcome = thread.park_in(nanos > 0, || {
+        park_until_ready(descriptor, readiness, timeout)
+    });
+    outcome
+        .unwrap_or(Ok(()))
+        .map_err(|error| thread.throw(Exception::Io, error))
 }
 
-pub(super) fn poll(thread: &JavaThread, descriptor: i32, event: i32, nanos: i64, is_open: Ref) -> Result {
+pub(super) fn poll(
+    thread: &JavaThread,
+    descriptor: i32,
+    event: i32,
+    nanos: i64,
+    is_open: Ref,
+) -> Result {
     // A thread that closes the socket either finds this one listed, or is seen by `is_open`.
-    waiters(descriptor).lock().insert((descriptor, event), pirn::current());
+    waiters(descriptor)
+        .lock()
+        .insert((descriptor, event), pirn::current());
     let is_open = IS_OPEN.call(thread, &[is_open.into()]);
-    let outcome = is_open.and_then(|is_open| if is_open.int() == 0 { Ok(()) } else { wait(thread, descriptor, event, nanos) });
+    let outcome = is_open.and_then(|is_open| {
+        if is_open.int() == 0 {
+            Ok(())
+        } else {
+            wait(thread, descriptor, event, nanos)
+        }
+    });
     waiters(descriptor).lock().remove(&(descriptor, event));
     outcome
 }

@@ -2,11 +2,11 @@
 
 use super::{Bindings, Unused, leaf, native};
 use crate::class::Mark;
+use crate::invoke;
 use crate::object::Array;
 use crate::prelude::*;
 use crate::thread::{self, Activation, Status};
 use crate::trace::{self, Position};
-use crate::invoke;
 
 const WALKER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 const CLASS_INFO: &str = "java/lang/ClassFrameInfo";
@@ -15,16 +15,34 @@ const SNAPSHOT: &str = "jdk/internal/vm/ThreadSnapshot";
 const LOCK: &str = "jdk/internal/vm/ThreadSnapshot$ThreadLock";
 
 pub(super) const NATIVES: &[Bindings] = &[
-    ("java/lang/Throwable", &[native!("fillInStackTrace", |thread: &JavaThread, this: Ref, _: i32| {
-        trace::fill_in(thread, this).map(|()| this)
-    })]),
-    ("java/lang/Thread", &[
-        native!("getStackTrace0", stack_trace),
-        native!("dumpThreads", stack_traces),
-        leaf!("findScopedValueBindings", scoped_value_bindings),
-    ]),
-    ("java/lang/StackStreamFactory", &[native!("checkStackWalkModes", has_known_modes)]),
-    (WALKER, &[native!("callStackWalk", begin_walk), native!("fetchStackFrames", continue_walk)]),
+    (
+        "java/lang/Throwable",
+        &[native!(
+            "fillInStackTrace",
+            |thread: &JavaThread, this: Ref, _: i32| {
+                trace::fill_in(thread, this).map(|()| this)
+            }
+        )],
+    ),
+    (
+        "java/lang/Thread",
+        &[
+            native!("getStackTrace0", stack_trace),
+            native!("dumpThreads", stack_traces),
+            leaf!("findScopedValueBindings", scoped_value_bindings),
+        ],
+    ),
+    (
+        "java/lang/StackStreamFactory",
+        &[native!("checkStackWalkModes", has_known_modes)],
+    ),
+    (
+        WALKER,
+        &[
+            native!("callStackWalk", begin_walk),
+            native!("fetchStackFrames", continue_walk),
+        ],
+    ),
     (FRAME_INFO, &[native!("expandStackFrameInfo", expand)]),
     (SNAPSHOT, &[native!("create", snapshot)]),
 ];
@@ -53,15 +71,22 @@ fn stack_trace(thread: &JavaThread, other: Obj) -> Result<Option<Ref>> {
         return Ok(None);
     };
     let positions: Vec<_> = thread.inspect(&guest, "GetStackTrace", |state| {
-        trace::visible(state).take(trace::MAX_DEPTH).map(|frame| Position::of(&frame)).collect()
+        trace::visible(state)
+            .take(trace::MAX_DEPTH)
+            .map(|frame| Position::of(&frame))
+            .collect()
     });
     trace::elements(thread, &positions).map(Some)
 }
 
 fn stack_traces(thread: &JavaThread, threads: Ref) -> Result<Ref> {
-    thread.new_array_of(trace::ELEMENT_CLASS.get().array_class(), 0..threads.length(), |index| {
-        Obj::from_bits(threads.get(index)).map_or(Ok(None), |other| stack_trace(thread, other))
-    })
+    thread.new_array_of(
+        trace::ELEMENT_CLASS.get().array_class(),
+        0..threads.length(),
+        |index| {
+            Obj::from_bits(threads.get(index)).map_or(Ok(None), |other| stack_trace(thread, other))
+        },
+    )
 }
 
 /// Stands for both forms of `StackTraceElement.of` that take one reference.
@@ -69,43 +94,82 @@ pub(super) fn complete_elements(thread: &JavaThread, source: Ref) -> Result<Ref>
     if source.class().element_kind.is_some() {
         return Ok(source);
     }
-    Position { code: method_of(thread, source)?.code(thread)?, bci: BCI.get(source) as u16 }.element(thread)
+    Position {
+        code: method_of(thread, source)?.code(thread)?,
+        bci: BCI.get(source) as u16,
+    }
+    .element(thread)
 }
 
 /// The bindings are the argument of the youngest `runWith`, of `Thread` or of a `Carrier`.
 fn scoped_value_bindings(thread: &JavaThread) -> Option<Obj> {
     let binds = |frame: &Activation| {
         let class = frame.method().holder().name;
-        frame.method().name == "runWith" && (class == "java/lang/Thread" || class == "java/lang/ScopedValue$Carrier")
+        frame.method().name == "runWith"
+            && (class == "java/lang/Thread" || class == "java/lang/ScopedValue$Carrier")
     };
     // SAFETY: it is the method's first parameter, which is a reference and is never assigned.
-    let argument = |frame: Activation| Obj::from_bits(unsafe { thread.stack.slot(frame.base + 1).read() });
+    let argument =
+        |frame: Activation| Obj::from_bits(unsafe { thread.stack.slot(frame.base + 1).read() });
     thread.stack.activations().filter(binds).find_map(argument)
 }
 
 fn has_known_modes(thread: &JavaThread) -> bool {
-    let modes = [("CLASS_INFO_ONLY", CLASS_INFO_ONLY), ("SHOW_HIDDEN_FRAMES", SHOW_HIDDEN_FRAMES), ("FILL_LIVE_STACK_FRAMES", FILL_LIVE_STACK_FRAMES)];
-    let value_of = |name: &str| FACTORY.get().declared_field(name.into()).map(|field| field.get(thread, None).int());
-    modes.into_iter().all(|(name, value)| value_of(name) == Some(value))
+    let modes = [
+        ("CLASS_INFO_ONLY", CLASS_INFO_ONLY),
+        ("SHOW_HIDDEN_FRAMES", SHOW_HIDDEN_FRAMES),
+        ("FILL_LIVE_STACK_FRAMES", FILL_LIVE_STACK_FRAMES),
+    ];
+    let value_of = |name: &str| {
+        FACTORY
+            .get()
+            .declared_field(name.into())
+            .map(|field| field.get(thread, None).int())
+    };
+    modes
+        .into_iter()
+        .all(|(name, value)| value_of(name) == Some(value))
 }
 
 /// Fills `buffer` from `start` on with the frames below depth `anchor`. Returns their number, and
 /// the next anchor.
-fn fill(thread: &JavaThread, mode: i32, anchor: i64, buffer: Ref, start: i32, size: i32) -> Result<(i32, i64)> {
+fn fill(
+    thread: &JavaThread,
+    mode: i32,
+    anchor: i64,
+    buffer: Ref,
+    start: i32,
+    size: i32,
+) -> Result<(i32, i64)> {
     if mode & FILL_LIVE_STACK_FRAMES != 0 {
-        return Err(thread.throw(Exception::UnsupportedOperation, "LiveStackFrame is not implemented"));
+        return Err(thread.throw(
+            Exception::UnsupportedOperation,
+            "LiveStackFrame is not implemented",
+        ));
     }
-    let is_shown = |frame: &Activation| mode & SHOW_HIDDEN_FRAMES != 0 || !frame.method().has_mark(Mark::Hidden);
-    let frames = thread.stack.activations_from(anchor as u32 - 1).filter(is_shown);
+    let is_shown = |frame: &Activation| {
+        mode & SHOW_HIDDEN_FRAMES != 0 || !frame.method().has_mark(Mark::Hidden)
+    };
+    let frames = thread
+        .stack
+        .activations_from(anchor as u32 - 1)
+        .filter(is_shown);
     let (mut count, mut anchor) = (0, anchor);
     for (index, frame) in (start..size).zip(frames) {
         thread.scope(|| {
-            let (info, method) = (thread.non_null(buffer.element(thread, index as usize))?, frame.method());
+            let (info, method) = (
+                thread.non_null(buffer.element(thread, index as usize))?,
+                frame.method(),
+            );
             FLAGS.set(info, FLAGS.get(info) | invoke::member_flags(method));
             if mode & CLASS_INFO_ONLY != 0 {
                 SUBJECT.set(thread, info, Some(method.holder().mirror()));
             } else {
-                SUBJECT.set(thread, info, Some(invoke::resolved_method_name(thread, method)?));
+                SUBJECT.set(
+                    thread,
+                    info,
+                    Some(invoke::resolved_method_name(thread, method)?),
+                );
                 BCI.set(info, frame.bci.into());
             }
             Ok(())
@@ -116,33 +180,80 @@ fn fill(thread: &JavaThread, mode: i32, anchor: i64, buffer: Ref, start: i32, si
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
-fn begin_walk(thread: &JavaThread, this: Ref, mode: i32, skip: i32, _: Unused, _: Unused, size: i32, start: i32, buffer: Ref) -> Result<Option<Ref>> {
+fn begin_walk(
+    thread: &JavaThread,
+    this: Ref,
+    mode: i32,
+    skip: i32,
+    _: Unused,
+    _: Unused,
+    size: i32,
+    start: i32,
+    buffer: Ref,
+) -> Result<Option<Ref>> {
     let is_walkers = |frame: &Activation| {
         let class = frame.method().holder();
         class.is_subtype_of(WALKER_CLASS.get()) || class.name == "java/lang/StackWalker"
     };
-    let first = thread.stack.activations().skip_while(is_walkers).nth(skip as usize);
-    let (count, anchor) = fill(thread, mode, first.map_or(1, |frame| i64::from(frame.depth) + 1), buffer, start, size)?;
-    let arguments = [this.into(), anchor.into(), skip.into(), count.into(), start.into(), (start + count).into()];
+    let first = thread
+        .stack
+        .activations()
+        .skip_while(is_walkers)
+        .nth(skip as usize);
+    let (count, anchor) = fill(
+        thread,
+        mode,
+        first.map_or(1, |frame| i64::from(frame.depth) + 1),
+        buffer,
+        start,
+        size,
+    )?;
+    let arguments = [
+        this.into(),
+        anchor.into(),
+        skip.into(),
+        count.into(),
+        start.into(),
+        (start + count).into(),
+    ];
     Ok(CONSUME.call(thread, &arguments)?.reference())
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
-fn continue_walk(thread: &JavaThread, this: Ref, mode: i32, anchor: i64, _last_count: i32, size: i32, start: i32, buffer: Ref) -> Result<i32> {
+fn continue_walk(
+    thread: &JavaThread,
+    this: Ref,
+    mode: i32,
+    anchor: i64,
+    _last_count: i32,
+    size: i32,
+    start: i32,
+    buffer: Ref,
+) -> Result<i32> {
     let (count, anchor) = fill(thread, mode, anchor, buffer, start, size)?;
     ANCHOR.set(this, anchor);
     Ok(count)
 }
 
 fn method_of(thread: &JavaThread, info: Ref) -> Result<&'static Method> {
-    Ok(invoke::method_of_resolved(thread.non_null(SUBJECT.get(thread, info))?))
+    Ok(invoke::method_of_resolved(
+        thread.non_null(SUBJECT.get(thread, info))?,
+    ))
 }
 
 fn expand(thread: &JavaThread, this: Ref) -> Result {
     let method = method_of(thread, this)?;
-    NAME.set(thread, this, Some(string::intern_name(thread, method.name)?));
+    NAME.set(
+        thread,
+        this,
+        Some(string::intern_name(thread, method.name)?),
+    );
     if TYPE.get_raw(this).is_none() {
-        TYPE.set(thread, this, Some(string::from_name(thread, method.descriptor)?));
+        TYPE.set(
+            thread,
+            this,
+            Some(string::from_name(thread, method.descriptor)?),
+        );
     }
     Ok(())
 }
@@ -152,7 +263,9 @@ fn new_with(thread: &JavaThread, class: &KnownClass, fields: &[(&str, Value)]) -
     let object = thread.new_instance(class.get())?;
     for &(name, value) in fields {
         let field = class.get().declared_field(name.into());
-        field.ok_or_else(|| thread.throw(Exception::NoSuchField, name))?.set(thread, Some(object), value);
+        field
+            .ok_or_else(|| thread.throw(Exception::NoSuchField, name))?
+            .set(thread, Some(object), value);
     }
     Ok(object)
 }
@@ -164,33 +277,67 @@ fn snapshot(thread: &JavaThread, other: Ref) -> Result<Option<Ref>> {
     _ = (PARK_BLOCKER.field(), Status::of(other.obj()));
     // A handshake holds collections off, so it may make roots.
     let (status, frames, locks, blocker) = thread.inspect(&guest, "GetThreadSnapshot", |state| {
-        let status = state.object().map_or(Status::Terminated, |object| Status::of(object).0);
+        let status = state
+            .object()
+            .map_or(Status::Terminated, |object| Status::of(object).0);
         let frames: Vec<_> = trace::visible(state).collect();
-        let index_of = |depth: u32| frames.iter().position(|frame| frame.depth == depth).map_or(-1, |index| index as i32);
+        let index_of = |depth: u32| {
+            frames
+                .iter()
+                .position(|frame| frame.depth == depth)
+                .map_or(-1, |index| index as i32)
+        };
         let held = state.held.borrow();
-        let locks: Vec<_> = held.iter().rev().filter_map(|held| Some((index_of(held.depth), Global::new(Obj::from_bits(held.object)?)))).collect();
+        let locks: Vec<_> = held
+            .iter()
+            .rev()
+            .filter_map(|held| {
+                Some((
+                    index_of(held.depth),
+                    Global::new(Obj::from_bits(held.object)?),
+                ))
+            })
+            .collect();
         // The numbers are the ordinals of `BlockerLockType`.
         let blocker = match (Obj::from_bits(state.awaited.get()), status) {
             (Some(monitor), Status::Blocked) => Some((1, monitor)),
             (Some(monitor), _) => Some((2, monitor)),
-            (None, _) => state.object().and_then(|object| PARK_BLOCKER.get_raw(object)).map(|blocker| (0, blocker)),
+            (None, _) => state
+                .object()
+                .and_then(|object| PARK_BLOCKER.get_raw(object))
+                .map(|blocker| (0, blocker)),
         };
-        (status, frames, locks, blocker.map(|(sort, object)| (sort, Global::new(object))))
+        (
+            status,
+            frames,
+            locks,
+            blocker.map(|(sort, object)| (sort, Global::new(object))),
+        )
     });
     if status == Status::Terminated {
         return Ok(None);
     }
     let positions: Vec<_> = frames.iter().map(Position::of).collect();
     let locks = thread.new_array_of(LOCK_CLASS.get(), &locks, |(depth, object)| {
-        new_with(thread, &LOCK_CLASS, &[("depth", (*depth).into()), ("obj", object.get().into())])
+        new_with(
+            thread,
+            &LOCK_CLASS,
+            &[("depth", (*depth).into()), ("obj", object.get().into())],
+        )
     })?;
     let fields = [
         ("name", THREAD_NAME.get(thread, other).into()),
         ("threadStatus", (status as i32).into()),
         ("stackTrace", trace::elements(thread, &positions)?.into()),
         ("locks", locks.into()),
-        ("blockerTypeOrdinal", blocker.as_ref().map_or(0, |(sort, _)| *sort).into()),
-        ("blockerObject", blocker.as_ref().map(|(_, object)| object.get()).into()),
+        (
+            "blockerTypeOrdinal",
+            blocker.as_ref().map_or(0, |(sort, _)| *sort).into(),
+        ),
+        (
+            "blockerObject",
+            blocker.as_ref().map(|(_, object)| object.get()).into(),
+        ),
     ];
     new_with(thread, &SNAPSHOT_CLASS, &fields).map(Some)
 }

@@ -11,29 +11,60 @@ use crate::{os, thread};
 const THREAD: &str = "java/lang/Thread";
 
 pub(super) const NATIVES: &[Bindings] = &[
-    (THREAD, &[
-        leaf!("currentThread", |thread: &JavaThread| thread.object()),
-        leaf!("currentCarrierThread", thread::carrier_object),
-        leaf!("scopedValueCache", |thread: &JavaThread| Obj::from_bits(thread.scoped_value_cache.get())),
-        leaf!("setScopedValueCache", |thread: &JavaThread, cache: Option<Obj>| thread.scoped_value_cache.set(bits_of(cache))),
-        // No object is ever optimised away.
-        leaf!("ensureMaterializedForStackWalk", |_: &JavaThread, _: Unused| ()),
-        leaf!("holdsLock", JavaThread::holds_lock),
-        leaf!("interrupt0", |_: &JavaThread, this: Obj| thread::interrupt(this)),
-        // These two do nothing on Linux, as in HotSpot.
-        leaf!("clearInterruptEvent", |_: &JavaThread| ()),
-        leaf!("setPriority0", |_: &JavaThread, _: Unused, _: i32| ()),
-        leaf!("getNextThreadIdOffset", |_: &JavaThread| NEXT_ID.as_ptr().expose_provenance() as i64),
-        native!("setNativeName", |_: &JavaThread, _: Unused, name: Obj| os::name_os_thread(&string::to_text(name))),
-        native!("start0", start),
-        native!("yield0", |thread: &JavaThread| thread.outside(pirn::yield_now)),
-        native!("sleepNanos0", |thread: &JavaThread, nanos: i64| thread.sleep(Duration::from_nanos(nanos as u64))),
-        native!("getThreads", |thread: &JavaThread| thread.new_array_of(CLASS.get(), thread::platform_threads(thread), Ok)),
-    ]),
-    ("jdk/internal/misc/Unsafe", &[
-        native!("park", park),
-        leaf!("unpark", |_: &JavaThread, _: Unused, other: Option<Obj>| other.into_iter().for_each(thread::unpark)),
-    ]),
+    (
+        THREAD,
+        &[
+            leaf!("currentThread", |thread: &JavaThread| thread.object()),
+            leaf!("currentCarrierThread", thread::carrier_object),
+            leaf!("scopedValueCache", |thread: &JavaThread| Obj::from_bits(
+                thread.scoped_value_cache.get()
+            )),
+            leaf!(
+                "setScopedValueCache",
+                |thread: &JavaThread, cache: Option<Obj>| thread
+                    .scoped_value_cache
+                    .set(bits_of(cache))
+            ),
+            // No object is ever optimised away.
+            leaf!(
+                "ensureMaterializedForStackWalk",
+                |_: &JavaThread, _: Unused| ()
+            ),
+            leaf!("holdsLock", JavaThread::holds_lock),
+            leaf!("interrupt0", |_: &JavaThread, this: Obj| thread::interrupt(
+                this
+            )),
+            // These two do nothing on Linux, as in HotSpot.
+            leaf!("clearInterruptEvent", |_: &JavaThread| ()),
+            leaf!("setPriority0", |_: &JavaThread, _: Unused, _: i32| ()),
+            leaf!(
+                "getNextThreadIdOffset",
+                |_: &JavaThread| NEXT_ID.as_ptr().expose_provenance() as i64
+            ),
+            native!("setNativeName", |_: &JavaThread, _: Unused, name: Obj| {
+                os::name_os_thread(&string::to_text(name))
+            }),
+            native!("start0", start),
+            native!("yield0", |thread: &JavaThread| thread
+                .outside(pirn::yield_now)),
+            native!("sleepNanos0", |thread: &JavaThread, nanos: i64| thread
+                .sleep(Duration::from_nanos(nanos as u64))),
+            native!("getThreads", |thread: &JavaThread| thread.new_array_of(
+                CLASS.get(),
+                thread::platform_threads(thread),
+                Ok
+            )),
+        ],
+    ),
+    (
+        "jdk/internal/misc/Unsafe",
+        &[
+            native!("park", park),
+            leaf!("unpark", |_: &JavaThread, _: Unused, other: Option<Obj>| {
+                other.into_iter().for_each(thread::unpark)
+            }),
+        ],
+    ),
 ];
 
 /// The main thread's is 3.
@@ -42,7 +73,11 @@ static NEXT_ID: AtomicI64 = AtomicI64::new(4);
 const CONTAINER_CLASS: &str = "jdk/internal/vm/ThreadContainer";
 static CLASS: KnownClass = KnownClass::new(THREAD);
 static CONTAINER: KnownField<Reference> = KnownField::new(THREAD, "container");
-static ROOT: KnownMethod = KnownMethod::new("jdk/internal/vm/ThreadContainers", "root", "()Ljdk/internal/vm/ThreadContainer;");
+static ROOT: KnownMethod = KnownMethod::new(
+    "jdk/internal/vm/ThreadContainers",
+    "root",
+    "()Ljdk/internal/vm/ThreadContainer;",
+);
 static ADD: KnownMethod = KnownMethod::new(CONTAINER_CLASS, "add", "(Ljava/lang/Thread;)V");
 static REMOVE: KnownMethod = KnownMethod::new(CONTAINER_CLASS, "remove", "(Ljava/lang/Thread;)V");
 
@@ -57,7 +92,9 @@ fn start(thread: &JavaThread, this: Ref) -> Result {
     thread::start(thread, this).map_err(|Thrown| {
         let cause = thread.take_exception().expect("it has thrown");
         CONTAINER.set(thread, this, None::<Obj>);
-        REMOVE.call(thread, &[root, this.into()]).map_or(Thrown, |_| thread.throw_object(cause))
+        REMOVE
+            .call(thread, &[root, this.into()])
+            .map_or(Thrown, |_| thread.throw_object(cause))
     })
 }
 
@@ -72,6 +109,10 @@ fn park(thread: &JavaThread, _: Unused, is_deadline: bool, time: i64) {
 
 #[inline(never)]
 fn park_until(thread: &JavaThread, is_deadline: bool, time: u64) {
-    let timeout = if is_deadline { Duration::from_millis(time).saturating_sub(os::since_epoch()) } else { Duration::from_nanos(time) };
+    let timeout = if is_deadline {
+        Duration::from_millis(time).saturating_sub(os::since_epoch())
+    } else {
+        Duration::from_nanos(time)
+    };
     thread.park_in(true, || pirn::park_timeout(timeout));
 }

@@ -10,8 +10,11 @@ use crate::prelude::*;
 /// HotSpot's limit, which programs expect.
 const MAX_ARRAY_LENGTH: usize = i32::MAX as usize - 2;
 
-static REGISTER_FINALIZER: KnownMethod =
-    KnownMethod::new("java/lang/ref/Finalizer", "register", "(Ljava/lang/Object;)V");
+static REGISTER_FINALIZER: KnownMethod = KnownMethod::new(
+    "java/lang/ref/Finalizer",
+    "register",
+    "(Ljava/lang/Object;)V",
+);
 
 #[inline(always)]
 pub(crate) fn array_size(element_shift: u8, length: usize) -> usize {
@@ -22,7 +25,9 @@ impl JavaThread {
     #[inline]
     fn allocate(&self, shape: u32, size: usize) -> Result<Obj> {
         let mutator = self.mutator();
-        let object = mutator.try_allocate(shape, size).or_else(|| mutator.allocate(shape, size));
+        let object = mutator
+            .try_allocate(shape, size)
+            .or_else(|| mutator.allocate(shape, size));
         object.ok_or_else(|| self.throw_out_of_memory())
     }
 
@@ -46,9 +51,17 @@ impl JavaThread {
     }
 
     /// Makes an object with the constructor that has `descriptor`.
-    pub(crate) fn construct(&self, class: &'static Class, descriptor: &str, arguments: &[Value]) -> Result<Ref> {
+    pub(crate) fn construct(
+        &self,
+        class: &'static Class,
+        descriptor: &str,
+        arguments: &[Value],
+    ) -> Result<Ref> {
         let Some(constructor) = class.declared_method("<init>".into(), descriptor.into()) else {
-            return Err(self.throw(Exception::NoSuchMethod, format_args!("{class}.<init>{descriptor}")));
+            return Err(self.throw(
+                Exception::NoSuchMethod,
+                format_args!("{class}.<init>{descriptor}"),
+            ));
         };
         let object = self.new_instance(class)?;
         self.call(constructor, &[&[object.into()], arguments].concat())?;
@@ -58,7 +71,10 @@ impl JavaThread {
     /// An array of class `class`, which is an array class.
     pub(crate) fn new_array(&self, class: &'static Class, length: usize) -> Result<Ref> {
         if length > MAX_ARRAY_LENGTH {
-            return Err(self.throw(Exception::OutOfMemory, "Requested array size exceeds VM limit"));
+            return Err(self.throw(
+                Exception::OutOfMemory,
+                "Requested array size exceeds VM limit",
+            ));
         }
         let shift = size_shift(class.element_kind.expect("it is an array class"));
         let array = self.allocate(class.shape, array_size(shift, length))?;
@@ -69,18 +85,24 @@ impl JavaThread {
 
     /// Turns a length that Java code gave into one for [`new_array`](Self::new_array).
     pub(crate) fn check_length(&self, length: i32) -> Result<usize> {
-        length.try_into().map_err(|_| self.throw(Exception::NegativeArraySize, length))
+        length
+            .try_into()
+            .map_err(|_| self.throw(Exception::NegativeArraySize, length))
     }
 
     /// Nested arrays, as `multianewarray` makes them.
     pub(crate) fn new_nested_arrays(&self, class: &'static Class, lengths: &[i32]) -> Result<Ref> {
-        lengths.iter().try_for_each(|&length| self.check_length(length).map(drop))?;
+        lengths
+            .iter()
+            .try_for_each(|&length| self.check_length(length).map(drop))?;
         let (&length, inner) = lengths.split_first().expect("there is a dimension");
         let component = class.component().expect("it has that many dimensions");
         if inner.is_empty() {
             return self.new_array(class, length as usize);
         }
-        self.new_array_of(component, 0..length, |_| self.new_nested_arrays(component, inner))
+        self.new_array_of(component, 0..length, |_| {
+            self.new_nested_arrays(component, inner)
+        })
     }
 
     pub(crate) fn new_primitive_array<T: Primitive>(&self, values: &[T]) -> Result<Ref> {
@@ -99,7 +121,9 @@ impl JavaThread {
         let items = items.into_iter();
         let array = self.new_array(component.array_class(), items.len())?;
         for (index, item) in items.enumerate() {
-            self.scope(|| make(item).map(|element| array.set_element(self, index, element.into())))?;
+            self.scope(|| {
+                make(item).map(|element| array.set_element(self, index, element.into()))
+            })?;
         }
         Ok(array)
     }

@@ -12,7 +12,11 @@ pub(crate) trait Array: Object {
     #[inline]
     #[track_caller]
     fn offset_of(self, kind: Kind, range: Range<usize>) -> usize {
-        assert!(self.class().element_kind == Some(kind), "it is no {} array", kind.name());
+        assert!(
+            self.class().element_kind == Some(kind),
+            "it is no {} array",
+            kind.name()
+        );
         assert!(range.start <= range.end && range.end <= self.length());
         ELEMENTS_OFFSET + (range.start << size_shift(kind))
     }
@@ -50,7 +54,7 @@ pub(crate) trait Array: Object {
     fn set_element(self, thread: &JavaThread, index: usize, value: Option<impl Object>) {
         let offset = self.offset_of(Kind::Reference, index..index + 1);
         // SAFETY: the offset is checked.
-        unsafe { self.write_reference(thread, offset, bits_of(value)) };
+        unsafe { self.write_element(thread, offset, bits_of(value)) };
     }
 }
 

@@ -23,7 +23,10 @@ struct Slots {
 
 impl Table {
     const fn new() -> Self {
-        Self(Mutex::new(Slots { chunks: Vec::new(), free: Vec::new() }))
+        Self(Mutex::new(Slots {
+            chunks: Vec::new(),
+            free: Vec::new(),
+        }))
     }
 
     pub(crate) fn add(&self, object: Obj) -> &'static AtomicU32 {
@@ -45,7 +48,11 @@ impl Table {
 
     pub(crate) fn contains(&self, slot: *mut u32) -> bool {
         let slot = slot.cast_const().cast();
-        self.0.lock().chunks.iter().any(|chunk| chunk.as_ptr_range().contains(&slot))
+        self.0
+            .lock()
+            .chunks
+            .iter()
+            .any(|chunk| chunk.as_ptr_range().contains(&slot))
     }
 
     /// Visits each slot that is not null.

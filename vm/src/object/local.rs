@@ -1,7 +1,7 @@
 //! Handles that last as long as a scope of one thread.
 
-use std::cell::RefCell;
 use std::cell::Cell;
+use std::cell::RefCell;
 use std::ptr::NonNull;
 
 use super::{Obj, Object};
@@ -25,7 +25,9 @@ impl Ref {
     #[inline]
     pub(crate) unsafe fn from_slot(slot: *mut u32) -> Option<Self> {
         // SAFETY: the caller's promise.
-        NonNull::new(slot).filter(|slot| unsafe { slot.read() } != 0).map(Self)
+        NonNull::new(slot)
+            .filter(|slot| unsafe { slot.read() } != 0)
+            .map(Self)
     }
 
     pub(crate) fn slot(self) -> *mut u32 {
@@ -64,7 +66,9 @@ impl Locals {
 
     #[inline(always)]
     fn slot(&self, index: usize) -> *mut u32 {
-        self.inline.get(index).map_or_else(|| self.slot_in_chunk(index - INLINE), Cell::as_ptr)
+        self.inline
+            .get(index)
+            .map_or_else(|| self.slot_in_chunk(index - INLINE), Cell::as_ptr)
     }
 
     fn slot_in_chunk(&self, index: usize) -> *mut u32 {

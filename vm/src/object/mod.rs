@@ -131,6 +131,35 @@ pub(crate) trait Object: Copy {
         }
     }
 
+    /// As [`write_reference`](Self::write_reference), for an array. The collector then need not scan
+    /// all of it.
+    ///
+    /// # Safety
+    ///
+    /// As for that.
+    #[inline(always)]
+    unsafe fn write_element(self, thread: &JavaThread, offset: usize, bits: u32) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            bits.store(self.at(offset), Release);
+            self.note_element_stores(thread, offset, 1);
+        }
+    }
+
+    /// # Safety
+    ///
+    /// The object is an array with `count` references from `offset` on.
+    #[inline(always)]
+    unsafe fn note_element_stores(self, thread: &JavaThread, offset: usize, count: usize) {
+        let first = (offset - ELEMENTS_OFFSET) / size_of::<Obj>();
+        // SAFETY: the caller's promise.
+        unsafe {
+            thread
+                .mutator()
+                .after_element_stores(self.obj(), first..first + count)
+        }
+    }
+
     #[inline(always)]
     fn shape(self) -> u32 {
         // SAFETY: every object has a header.
@@ -174,7 +203,10 @@ pub(crate) trait Object: Copy {
         let mut bits = word.load(Relaxed);
         while bits == 0 {
             let drawn = thread.next_random() << SHIFT;
-            bits = word.compare_exchange(0, drawn, Relaxed, Relaxed).err().unwrap_or(drawn);
+            bits = word
+                .compare_exchange(0, drawn, Relaxed, Relaxed)
+                .err()
+                .unwrap_or(drawn);
         }
         (bits >> SHIFT) as i32
     }

@@ -31,7 +31,11 @@ fn from_bytes(thread: &JavaThread, bytes: &[u8], coder: i8) -> Result<Ref> {
 }
 
 pub(crate) fn from_utf16(thread: &JavaThread, units: &[u16]) -> Result<Ref> {
-    match units.iter().map(|&unit| u8::try_from(unit)).collect::<Result<Vec<_>, _>>() {
+    match units
+        .iter()
+        .map(|&unit| u8::try_from(unit))
+        .collect::<Result<Vec<_>, _>>()
+    {
         Ok(latin1) => from_bytes(thread, &latin1, LATIN1),
         Err(_) => from_bytes(thread, bytemuck::cast_slice(units), UTF16),
     }
@@ -70,7 +74,9 @@ pub(crate) fn unit_at(string: impl Object, index: usize) -> Option<u16> {
 
 #[inline]
 pub(crate) fn equal(first: impl Object, second: impl Object) -> bool {
-    with_bytes(first, |bytes, coder| with_bytes(second, |other, its| (other, its) == (bytes, coder)))
+    with_bytes(first, |bytes, coder| {
+        with_bytes(second, |other, its| (other, its) == (bytes, coder))
+    })
 }
 
 pub(crate) fn to_utf16(string: impl Object) -> Vec<u16> {

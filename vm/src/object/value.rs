@@ -173,7 +173,11 @@ impl Field {
                 }
             }
         };
-        if self.flags.contains(Flags::VOLATILE) { store(SeqCst) } else { store(Release) }
+        if self.flags.contains(Flags::VOLATILE) {
+            store(SeqCst)
+        } else {
+            store(Release)
+        }
         if self.kind == Kind::Reference {
             // SAFETY: `holder` is a live object.
             unsafe { thread.mutator().after_store(holder) };
@@ -192,7 +196,9 @@ impl Field {
     /// Reads the field. A static one needs no instance, and its class is not initialised here.
     pub(crate) fn get(&self, thread: &JavaThread, instance: Option<Ref>) -> Value {
         // SAFETY: `place` has checked.
-        Value::from_bits(thread, self.kind, unsafe { self.load_bits(self.place(instance)) })
+        Value::from_bits(thread, self.kind, unsafe {
+            self.load_bits(self.place(instance))
+        })
     }
 
     /// Writes the field, as [`get`](Self::get) reads it. The class of a reference is not checked.

@@ -24,7 +24,11 @@ const CARRIER_CACHES: [&str; 4] = [
 /// More than those methods' calls go deep.
 const CACHE_CALL_DEPTH: usize = 16;
 
-static GET_INTEGER: KnownMethod = KnownMethod::new("java/lang/Integer", "getInteger", "(Ljava/lang/String;I)Ljava/lang/Integer;");
+static GET_INTEGER: KnownMethod = KnownMethod::new(
+    "java/lang/Integer",
+    "getInteger",
+    "(Ljava/lang/String;I)Ljava/lang/Integer;",
+);
 static INTEGER_VALUE: KnownField<i32> = KnownField::new("java/lang/Integer", "value");
 static GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 
@@ -33,10 +37,24 @@ thread_local! {
 }
 
 fn setting(thread: &JavaThread, property: &str, default: usize) -> Result<usize> {
-    let boxed = GET_INTEGER.call(thread, &[string::new(thread, property)?.into(), (default as i32).into()])?;
+    let boxed = GET_INTEGER.call(
+        thread,
+        &[
+            string::new(thread, property)?.into(),
+            (default as i32).into(),
+        ],
+    )?;
     let value = INTEGER_VALUE.get(thread.non_null(boxed.reference())?);
-    let refuse = || thread.throw(Exception::IllegalArgument, format_args!("{property} must be positive, not {value}"));
-    usize::try_from(value).ok().filter(|&value| value > 0).ok_or_else(refuse)
+    let refuse = || {
+        thread.throw(
+            Exception::IllegalArgument,
+            format_args!("{property} must be positive, not {value}"),
+        )
+    };
+    usize::try_from(value)
+        .ok()
+        .filter(|&value| value > 0)
+        .ok_or_else(refuse)
 }
 
 #[inline]
@@ -48,10 +66,25 @@ pub(super) fn runtime(thread: &JavaThread) -> Result<&'static Handle> {
 #[cold]
 fn start(thread: &JavaThread, runtime: &'static OnceLock<Handle>) -> Result<&'static Handle> {
     static STARTING: Mutex<()> = Mutex::new(());
-    let parallelism = setting(thread, "jdk.virtualThreadScheduler.parallelism", os::processors())?;
-    let most = setting(thread, "jdk.virtualThreadScheduler.maxPoolSize", parallelism.max(256))?;
-    let arguments = [boot::system_group().into(), string::new(thread, "CarrierThreads")?.into()];
-    let group = Global::new(thread.construct(GROUP.get(), "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V", &arguments)?);
+    let parallelism = setting(
+        thread,
+        "jdk.virtualThreadScheduler.parallelism",
+        os::processors(),
+    )?;
+    let most = setting(
+        thread,
+        "jdk.virtualThreadScheduler.maxPoolSize",
+        parallelism.max(256),
+    )?;
+    let arguments = [
+        boot::system_group().into(),
+        string::new(thread, "CarrierThreads")?.into(),
+    ];
+    let group = Global::new(thread.construct(
+        GROUP.get(),
+        "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
+        &arguments,
+    )?);
     let group: &'static Global = Box::leak(Box::new(group));
     let builder = Runtime::builder()
         .carriers(parallelism.min(most))
@@ -68,7 +101,12 @@ fn start(thread: &JavaThread, runtime: &'static OnceLock<Handle>) -> Result<&'st
         }
         Ok::<_, std::io::Error>(runtime.wait())
     });
-    started.map_err(|error| thread.throw(Exception::OutOfMemory, format_args!("unable to start the carrier threads: {error}")))
+    started.map_err(|error| {
+        thread.throw(
+            Exception::OutOfMemory,
+            format_args!("unable to start the carrier threads: {error}"),
+        )
+    })
 }
 
 /// A carrier is a Java thread that stays outside the world while it serves.
@@ -91,6 +129,10 @@ pub(crate) fn carrier_object(thread: &JavaThread) -> Option<Obj> {
 }
 
 pub(super) fn uses_carrier_caches(thread: &JavaThread) -> bool {
-    let mut classes = thread.stack.activations().take(CACHE_CALL_DEPTH).map(|frame| frame.method().holder());
+    let mut classes = thread
+        .stack
+        .activations()
+        .take(CACHE_CALL_DEPTH)
+        .map(|frame| frame.method().holder());
     classes.any(|class| CARRIER_CACHES.iter().any(|name| class.name == *name))
 }

@@ -8,9 +8,12 @@ use crate::prelude::*;
 use crate::trace::{self, Position};
 
 static PARK_BLOCKER: KnownField<Reference> = KnownField::new("java/lang/Thread", "parkBlocker");
-static SYNCHRONIZER: KnownClass = KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
-static OWNER: KnownField<Reference> =
-    KnownField::new("java/util/concurrent/locks/AbstractOwnableSynchronizer", "exclusiveOwnerThread");
+static SYNCHRONIZER: KnownClass =
+    KnownClass::new("java/util/concurrent/locks/AbstractOwnableSynchronizer");
+static OWNER: KnownField<Reference> = KnownField::new(
+    "java/util/concurrent/locks/AbstractOwnableSynchronizer",
+    "exclusiveOwnerThread",
+);
 
 /// An object, as it was when the world stopped.
 #[derive(Clone, Copy)]
@@ -24,7 +27,12 @@ impl Lock {
 
 impl fmt::Display for Lock {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "<{:#018x}> (a {})", self.0.address().addr(), self.1)
+        write!(
+            formatter,
+            "<{:#018x}> (a {})",
+            self.0.address().addr(),
+            self.1
+        )
     }
 }
 
@@ -52,14 +60,23 @@ impl Entry {
         let monitor = Obj::from_bits(state.awaited.get());
         let (awaited, blocked_by) = match (status, monitor, PARK_BLOCKER.get_raw(object)) {
             (Status::Blocked, Some(monitor), _) => {
-                let owner = monitor.with_lock_word(|word| word.owner()).and_then(|owner| lockers.get(&owner));
-                (Some(("waiting to lock", monitor)), owner.copied().filter(|&owner| owner != id))
+                let owner = monitor
+                    .with_lock_word(|word| word.owner())
+                    .and_then(|owner| lockers.get(&owner));
+                (
+                    Some(("waiting to lock", monitor)),
+                    owner.copied().filter(|&owner| owner != id),
+                )
             }
             (_, Some(monitor), _) => (Some(("waiting on", monitor)), None),
             (Status::Parked | Status::TimedParked, _, Some(blocker)) => {
-                let is_lock = status == Status::Parked && blocker.is_instance_of(SYNCHRONIZER.get());
+                let is_lock =
+                    status == Status::Parked && blocker.is_instance_of(SYNCHRONIZER.get());
                 let owner = is_lock.then(|| OWNER.get_raw(blocker)).flatten();
-                (Some(("parking to wait for", blocker)), owner.map(|owner| status::ID.get(owner)))
+                (
+                    Some(("parking to wait for", blocker)),
+                    owner.map(|owner| status::ID.get(owner)),
+                )
             }
             _ => (None, None),
         };
@@ -68,8 +85,13 @@ impl Entry {
             id,
             title: format!("\"{}\" #{id}{sort}", status::name_of(object).escape_debug()),
             state: words,
-            frames: trace::visible(state).map(|frame| (Position::of(&frame), frame.depth)).collect(),
-            held: held.iter().filter_map(|held| Some((Lock::of(Obj::from_bits(held.object)?), held.depth))).collect(),
+            frames: trace::visible(state)
+                .map(|frame| (Position::of(&frame), frame.depth))
+                .collect(),
+            held: held
+                .iter()
+                .filter_map(|held| Some((Lock::of(Obj::from_bits(held.object)?), held.depth)))
+                .collect(),
             awaited: awaited.map(|(verb, object)| (verb, Lock::of(object))),
             blocked_by,
         }
@@ -78,13 +100,22 @@ impl Entry {
 
 impl fmt::Display for Entry {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(formatter, "{}\n   java.lang.Thread.State: {}", self.title, self.state)?;
+        writeln!(
+            formatter,
+            "{}\n   java.lang.Thread.State: {}",
+            self.title, self.state
+        )?;
         for (index, (position, depth)) in self.frames.iter().enumerate() {
             writeln!(formatter, "\tat {position}")?;
             if let Some((verb, lock)) = self.awaited.filter(|_| index == 0) {
                 writeln!(formatter, "\t- {verb} {lock}")?;
             }
-            for (lock, _) in self.held.iter().rev().filter(|(_, held_at)| held_at == depth) {
+            for (lock, _) in self
+                .held
+                .iter()
+                .rev()
+                .filter(|(_, held_at)| held_at == depth)
+            {
                 writeln!(formatter, "\t- locked {lock}")?;
             }
         }
@@ -94,13 +125,21 @@ impl fmt::Display for Entry {
 
 /// The cycles of threads that wait for each other, as indexes into `entries`, which are by id.
 fn deadlocks(entries: &[Entry]) -> Vec<Vec<usize>> {
-    let next = |index: usize| entries.binary_search_by_key(&entries[index].blocked_by?, |entry| entry.id).ok();
+    let next = |index: usize| {
+        entries
+            .binary_search_by_key(&entries[index].blocked_by?, |entry| entry.id)
+            .ok()
+    };
     let (mut seen, mut cycles) = (vec![false; entries.len()], Vec::new());
     for first in 0..entries.len() {
         let mut path = Vec::new();
         for index in std::iter::successors(Some(first), |&index| next(index)) {
             if std::mem::replace(&mut seen[index], true) {
-                cycles.extend(path.iter().position(|&earlier| earlier == index).map(|start| path.split_off(start)));
+                cycles.extend(
+                    path.iter()
+                        .position(|&earlier| earlier == index)
+                        .map(|start| path.split_off(start)),
+                );
                 break;
             }
             path.push(index);
@@ -110,14 +149,27 @@ fn deadlocks(entries: &[Entry]) -> Vec<Vec<usize>> {
 }
 
 fn write(entries: &[Entry], out: &mut String) -> fmt::Result {
-    writeln!(out, "Full thread dump pirn-java ({}):\n", env!("CARGO_PKG_VERSION"))?;
-    entries.iter().try_for_each(|entry| writeln!(out, "{entry}"))?;
+    writeln!(
+        out,
+        "Full thread dump pirn-java ({}):\n",
+        env!("CARGO_PKG_VERSION")
+    )?;
+    entries
+        .iter()
+        .try_for_each(|entry| writeln!(out, "{entry}"))?;
     let cycles = deadlocks(entries);
     for cycle in &cycles {
-        writeln!(out, "Found one Java-level deadlock:\n=============================")?;
+        writeln!(
+            out,
+            "Found one Java-level deadlock:\n============================="
+        )?;
         for (&index, &owner) in cycle.iter().zip(cycle.iter().cycle().skip(1)) {
             let (verb, lock) = entries[index].awaited.expect("it is blocked");
-            writeln!(out, "{}:\n  {verb} {lock},\n  which is held by {}\n", entries[index].title, entries[owner].title)?;
+            writeln!(
+                out,
+                "{}:\n  {verb} {lock},\n  which is held by {}\n",
+                entries[index].title, entries[owner].title
+            )?;
         }
     }
     match cycles.len() {
@@ -130,11 +182,29 @@ fn write(entries: &[Entry], out: &mut String) -> fmt::Result {
 /// The world stops while the threads are copied, and goes on while they are written out.
 pub(crate) fn dump_all(thread: &JavaThread) -> String {
     // Loading a class needs the world.
-    _ = (PARK_BLOCKER.field(), SYNCHRONIZER.get(), OWNER.field(), status::ID.field());
+    _ = (
+        PARK_BLOCKER.field(),
+        SYNCHRONIZER.get(),
+        OWNER.field(),
+        status::ID.field(),
+    );
     thread.outside(|| {
-        let (stopped, mut lockers, mut entries) = (WORLD.stop("PrintThreads"), HashMap::new(), Vec::new());
-        stopped.for_each_guest(|guest| lockers.extend(guest.object().map(|object| (guest.locker.id(), status::ID.get(object)))));
-        stopped.for_each_guest(|guest| entries.extend(guest.object().map(|object| Entry::of(guest, object, &lockers))));
+        let (stopped, mut lockers, mut entries) =
+            (WORLD.stop("PrintThreads"), HashMap::new(), Vec::new());
+        stopped.for_each_guest(|guest| {
+            lockers.extend(
+                guest
+                    .object()
+                    .map(|object| (guest.locker.id(), status::ID.get(object))),
+            )
+        });
+        stopped.for_each_guest(|guest| {
+            entries.extend(
+                guest
+                    .object()
+                    .map(|object| Entry::of(guest, object, &lockers)),
+            )
+        });
         drop(stopped);
         entries.sort_by_key(|entry| entry.id);
         let mut text = String::new();

@@ -19,7 +19,11 @@ const OS_STACK_BYTES: usize = 8 << 20;
 
 const THREAD: &str = "java/lang/Thread";
 static CLASS: KnownClass = KnownClass::new(THREAD);
-static CONSTRUCTOR: KnownMethod = KnownMethod::new(THREAD, "<init>", "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V");
+static CONSTRUCTOR: KnownMethod = KnownMethod::new(
+    THREAD,
+    "<init>",
+    "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
+);
 static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
 static EXIT: KnownMethod = KnownMethod::new(THREAD, "exit", "()V");
 
@@ -36,20 +40,35 @@ pub(crate) struct Counts {
     pub(crate) daemons: usize,
 }
 
-static COUNTS: Mutex<Counts> = Mutex::new(Counts { started: 0, peak: 0, live: 0, daemons: 0 });
+static COUNTS: Mutex<Counts> = Mutex::new(Counts {
+    started: 0,
+    peak: 0,
+    live: 0,
+    daemons: 0,
+});
 
 /// Threads that have ended. Another may have just read where one is, so they last until the world
 /// next stops. Their `Thread`s fill the heap, which makes that happen.
 static DEAD: [Mutex<Vec<OtherThread>>; 16] = [const { Mutex::new(Vec::new()) }; _];
 
 /// Every OS thread of the VM, but the runtime's own, starts here.
-pub(crate) fn spawn_os_thread(name: &str, stack_bytes: usize, body: impl FnOnce() + Send + 'static) -> io::Result<()> {
+pub(crate) fn spawn_os_thread(
+    name: &str,
+    stack_bytes: usize,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<()> {
     let builder = std::thread::Builder::new().name(name.replace('\0', ""));
-    builder.stack_size(stack_bytes.max(OS_STACK_BYTES)).spawn(body).map(drop)
+    builder
+        .stack_size(stack_bytes.max(OS_STACK_BYTES))
+        .spawn(body)
+        .map(drop)
 }
 
 fn stack_bytes(requested: Option<usize>) -> usize {
-    requested.or(boot::options().stack_size.filter(|&size| size > 0)).unwrap_or(DEFAULT_STACK_BYTES).max(MIN_STACK_BYTES)
+    requested
+        .or(boot::options().stack_size.filter(|&size| size > 0))
+        .unwrap_or(DEFAULT_STACK_BYTES)
+        .max(MIN_STACK_BYTES)
 }
 
 /// Makes `object` alive.
@@ -66,19 +85,24 @@ fn enlist(guest: &OtherThread, object: Obj) {
 
 fn delist(guest: &OtherThread) {
     if !guest.is_virtual {
-        PLATFORM.lock().retain(|(other, _)| !Arc::ptr_eq(other, guest));
+        PLATFORM
+            .lock()
+            .retain(|(other, _)| !Arc::ptr_eq(other, guest));
         PLATFORM_CHANGED.notify_all();
     }
 }
 
 fn retire(guest: OtherThread) {
     guest.retire();
-    DEAD[guest.locker.id() as usize % DEAD.len()].lock().push(guest);
+    DEAD[guest.locker.id() as usize % DEAD.len()]
+        .lock()
+        .push(guest);
 }
 
 /// The world is stopped.
 pub(crate) fn bury_dead() {
-    DEAD.iter().for_each(|dead| drop(mem::take(&mut *dead.lock())));
+    DEAD.iter()
+        .for_each(|dead| drop(mem::take(&mut *dead.lock())));
 }
 
 /// Starts the thread that `object` stands for.
@@ -90,7 +114,9 @@ pub(crate) fn start(thread: &JavaThread, object: Ref) -> Result {
     enlist(&guest, object.obj());
     let own = Arc::clone(&guest);
     let started = match runtime {
-        Some(runtime) => thread.outside(|| pirn::Builder::new().spawn_on(runtime, || run(own)).map(drop)),
+        Some(runtime) => pirn::Builder::new()
+            .spawn_on(runtime, || run(own))
+            .map(drop),
         None => {
             let name = status::name_of(object.obj());
             thread.outside(|| spawn_os_thread(&name, bytes, || run(own)))
@@ -101,7 +127,10 @@ pub(crate) fn start(thread: &JavaThread, object: Ref) -> Result {
         Status::New.set(object.obj());
         delist(&guest);
         thread.outside(|| retire(guest));
-        thread.throw(Exception::OutOfMemory, format_args!("unable to create native thread: {error}"))
+        thread.throw(
+            Exception::OutOfMemory,
+            format_args!("unable to create native thread: {error}"),
+        )
     })
 }
 
@@ -136,7 +165,9 @@ impl Attachment {
             let object = thread.new_instance(CLASS.get())?;
             // The constructor knows an attaching thread by its being the current one.
             thread.object.set(object.obj().bits());
-            let made = string::new(thread, name).and_then(|name| CONSTRUCTOR.call(thread, &[object.into(), group.into(), name.into()]));
+            let made = string::new(thread, name).and_then(|name| {
+                CONSTRUCTOR.call(thread, &[object.into(), group.into(), name.into()])
+            });
             made.inspect_err(|Thrown| thread.object.set(0))?;
             status::set_daemon(object.obj(), is_daemon);
             enlist(&self.0, object.obj());
@@ -148,7 +179,9 @@ impl Attachment {
 /// Makes the calling OS thread a Java thread, by default in the main group, and enters the world.
 pub(crate) fn attach(name: &str, group: Option<Ref>, is_daemon: bool) -> Option<Attachment> {
     let attachment = Attachment::new();
-    attachment.introduce(name, group.unwrap_or_else(boot::main_group), is_daemon).ok()?;
+    attachment
+        .introduce(name, group.unwrap_or_else(boot::main_group), is_daemon)
+        .ok()?;
     Some(attachment)
 }
 
@@ -184,13 +217,22 @@ fn forget_current() {
 
 pub(crate) fn platform_threads(thread: &JavaThread) -> Vec<Ref> {
     // A listed thread's object changes only while the world is stopped.
-    PLATFORM.lock().iter().filter_map(|(guest, _)| guest.object()).map(|object| thread.local(object)).collect()
+    PLATFORM
+        .lock()
+        .iter()
+        .filter_map(|(guest, _)| guest.object())
+        .map(|object| thread.local(object))
+        .collect()
 }
 
 pub(crate) fn platform_counts() -> Counts {
     let platform = PLATFORM.lock();
     let daemons = platform.iter().filter(|(_, is_daemon)| *is_daemon).count();
-    Counts { live: platform.len(), daemons, ..*COUNTS.lock() }
+    Counts {
+        live: platform.len(),
+        daemons,
+        ..*COUNTS.lock()
+    }
 }
 
 pub(crate) fn reset_peak_count() {
@@ -200,6 +242,11 @@ pub(crate) fn reset_peak_count() {
 
 /// Returns when every other platform thread is a daemon.
 pub(crate) fn wait_for_non_daemons(thread: &JavaThread) {
-    let keeps_vm_alive = |(guest, is_daemon): &(OtherThread, bool)| !is_daemon && !ptr::eq(&**guest, thread.guest());
-    thread.outside(|| PLATFORM_CHANGED.wait_while(&mut PLATFORM.lock(), |threads| threads.iter().any(keeps_vm_alive)));
+    let keeps_vm_alive =
+        |(guest, is_daemon): &(OtherThread, bool)| !is_daemon && !ptr::eq(&**guest, thread.guest());
+    thread.outside(|| {
+        PLATFORM_CHANGED.wait_while(&mut PLATFORM.lock(), |threads| {
+            threads.iter().any(keeps_vm_alive)
+        })
+    });
 }

@@ -12,18 +12,21 @@ mod status;
 use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::Arc;
 
 pub(crate) use carriers::carrier_object;
 pub(crate) use dump::dump_all;
-pub(crate) use life::{Attachment, attach, bury_dead, platform_counts, platform_threads, reset_peak_count, spawn_os_thread, start, wait_for_non_daemons};
+pub(crate) use life::{
+    Attachment, attach, bury_dead, platform_counts, platform_threads, reset_peak_count,
+    spawn_os_thread, start, wait_for_non_daemons,
+};
 pub(crate) use monitor::Held;
+pub(crate) use park::{interrupt, unpark};
 use pirn::vm::{Guest, Locker, World};
 use pirn_heap::{Mutator, Roots};
 pub(crate) use stack::{Activation, Frame, Slot, Stack};
-pub(crate) use park::{interrupt, unpark};
 pub(crate) use status::{Status, guest_of, is_virtual, name_of};
 
 use crate::class::Loader;
@@ -129,9 +132,20 @@ impl State {
         }
         // SAFETY: each slot is reported once, and stays in place until the thread runs.
         let mut report = |slot: *mut u32| unsafe { roots.slot(slot) };
-        let own = [&self.object, &self.exception, &self.scoped_value_cache, &self.awaited];
-        own.into_iter().map(Cell::as_ptr).chain(self.locals.slots()).for_each(&mut report);
-        self.held.borrow_mut().iter_mut().for_each(|held| report(&raw mut held.object));
+        let own = [
+            &self.object,
+            &self.exception,
+            &self.scoped_value_cache,
+            &self.awaited,
+        ];
+        own.into_iter()
+            .map(Cell::as_ptr)
+            .chain(self.locals.slots())
+            .for_each(&mut report);
+        self.held
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|held| report(&raw mut held.object));
         self.stack.for_each_root(report);
     }
 }
@@ -223,14 +237,24 @@ impl JavaThread {
     /// Stops for a safepoint, a handshake or the end of a time slice.
     #[cold]
     pub(crate) fn poll(&self) {
-        self.0.poll(self.is_virtual && !carriers::uses_carrier_caches(self));
+        self.0
+            .poll(self.is_virtual && !carriers::uses_carrier_caches(self));
         self.settle_on_os_thread();
     }
 
     /// Calls `read` while `other`, which may be this thread, stands still. No collection
     /// runs meanwhile, so it may read objects, but not allocate.
-    pub(crate) fn inspect<T>(&self, other: &Guest<State>, operation: &'static str, read: impl FnOnce(&State) -> T) -> T {
-        if ptr::eq(other, self.guest()) { read(self) } else { self.outside(|| WORLD.handshake(other, operation, read)) }
+    pub(crate) fn inspect<T>(
+        &self,
+        other: &Guest<State>,
+        operation: &'static str,
+        read: impl FnOnce(&State) -> T,
+    ) -> T {
+        if ptr::eq(other, self.guest()) {
+            read(self)
+        } else {
+            self.outside(|| WORLD.handshake(other, operation, read))
+        }
     }
 
     /// Throws `StackOverflowError` unless Rust code can go on recursing.

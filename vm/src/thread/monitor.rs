@@ -48,17 +48,33 @@ impl JavaThread {
     #[inline]
     fn release(&self, index: usize) {
         let mut held = self.held.borrow_mut();
-        let entry = if index + 1 == held.len() { held.swap_remove(index) } else { held.remove(index) };
+        let entry = if index + 1 == held.len() {
+            held.swap_remove(index)
+        } else {
+            held.remove(index)
+        };
         let object = Obj::from_bits(entry.object).expect("null is never locked");
-        assert!(object.with_lock_word(|word| word.exit(&self.locker)).is_ok(), "the entry was recorded");
+        assert!(
+            object
+                .with_lock_word(|word| word.exit(&self.locker))
+                .is_ok(),
+            "the entry was recorded"
+        );
     }
 
     #[cold]
     fn not_owner(&self) -> Thrown {
-        self.throw(Exception::IllegalMonitorState, "current thread is not owner")
+        self.throw(
+            Exception::IllegalMonitorState,
+            "current thread is not owner",
+        )
     }
 
-    pub(crate) fn synchronized<T>(&self, object: Ref, action: impl FnOnce() -> Result<T>) -> Result<T> {
+    pub(crate) fn synchronized<T>(
+        &self,
+        object: Ref,
+        action: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
         self.monitor_enter(object.obj(), 0);
         let outcome = action();
         self.monitor_exit(object.obj(), 0).and(outcome)
@@ -77,15 +93,25 @@ impl JavaThread {
         // Entries by native code may lie among them.
         let last = || {
             let held = self.held.borrow();
-            held.iter().rposition(|held| held.depth != 0).filter(|&index| held[index].depth == depth)
+            held.iter()
+                .rposition(|held| held.depth != 0)
+                .filter(|&index| held[index].depth == depth)
         };
-        std::iter::from_fn(last).map(|index| self.release(index)).count()
+        std::iter::from_fn(last)
+            .map(|index| self.release(index))
+            .count()
     }
 
     /// Locking must be balanced within a frame, apart from a `synchronized` method's own entry.
     pub(crate) fn unlock_before_return(&self) -> Result {
-        let own = interpreter::running_method(self).flags.contains(Flags::SYNCHRONIZED);
-        if self.unlock_frame() == usize::from(own) { Ok(()) } else { Err(self.throw_plain(Exception::IllegalMonitorState)) }
+        let own = interpreter::running_method(self)
+            .flags
+            .contains(Flags::SYNCHRONIZED);
+        if self.unlock_frame() == usize::from(own) {
+            Ok(())
+        } else {
+            Err(self.throw_plain(Exception::IllegalMonitorState))
+        }
     }
 
     /// Releases what native code has left locked, as a thread that ends must.
@@ -99,11 +125,18 @@ impl JavaThread {
     }
 
     pub(crate) fn monitor_notify(&self, object: Obj, all: bool) -> Result<(), NotOwner> {
-        object.with_lock_word(|word| if all { word.notify_all(&self.locker) } else { word.notify(&self.locker) })
+        object.with_lock_word(|word| {
+            if all {
+                word.notify_all(&self.locker)
+            } else {
+                word.notify(&self.locker)
+            }
+        })
     }
 
     pub(crate) fn notify_or_throw(&self, object: Obj, all: bool) -> Result {
-        self.monitor_notify(object, all).map_err(|NotOwner| self.not_owner())
+        self.monitor_notify(object, all)
+            .map_err(|NotOwner| self.not_owner())
     }
 
     pub(crate) fn monitor_wait(&self, object: Obj, timeout: Option<Duration>) -> Result {
@@ -115,10 +148,19 @@ impl JavaThread {
             unreachable!("it holds the lock");
         };
         self.awaited.set(object.bits());
-        let status = if timeout.is_some() { Status::TimedWaiting } else { Status::Waiting };
-        let (wakeup, contention) = self.wait_as(status, || waiting.wait(&self.locker, timeout));
+        let status = if timeout.is_some() {
+            Status::TimedWaiting
+        } else {
+            Status::Waiting
+        };
+        self.show(status);
+        let (wakeup, contention) = self.outside(|| waiting.wait(&self.locker, timeout));
         self.contend(contention);
         // A thread that was notified must not throw, or the notification would be lost.
-        if matches!(wakeup, Wakeup::Notified) { Ok(()) } else { self.heed_interrupt(None) }
+        if matches!(wakeup, Wakeup::Notified) {
+            Ok(())
+        } else {
+            self.heed_interrupt(None)
+        }
     }
 }

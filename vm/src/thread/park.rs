@@ -49,7 +49,8 @@ impl JavaThread {
 
     #[inline]
     fn is_interrupted(&self) -> bool {
-        self.object().is_some_and(|object| IS_INTERRUPTED.get(object) != 0)
+        self.object()
+            .is_some_and(|object| IS_INTERRUPTED.get(object) != 0)
     }
 
     /// Throws if the thread has been interrupted. A later interrupt ends the next wait or sleep.
@@ -65,7 +66,11 @@ impl JavaThread {
     /// Waits in `park`, which an unpark ends, unless the thread has been interrupted.
     #[inline]
     pub(crate) fn park_in<T>(&self, is_timed: bool, park: impl FnOnce() -> T) -> Option<T> {
-        let status = if is_timed { Status::TimedParked } else { Status::Parked };
+        let status = if is_timed {
+            Status::TimedParked
+        } else {
+            Status::Parked
+        };
         if self.is_interrupted() {
             // The interrupt's own permit must not end a later park.
             self.outside(|| pirn::park_timeout(Duration::ZERO));
@@ -75,13 +80,21 @@ impl JavaThread {
     }
 
     pub(crate) fn sleep(&self, duration: Duration) -> Result {
-        let (start, message) = (Instant::now(), (!self.is_virtual).then_some("sleep interrupted"));
+        let (start, message) = (
+            Instant::now(),
+            (!self.is_virtual).then_some("sleep interrupted"),
+        );
         self.heed_interrupt(message)?;
         if duration.is_zero() {
             self.outside(pirn::yield_now);
             return Ok(());
         }
-        while self.wait_as(Status::Sleeping, || self.locker.sleep(duration.saturating_sub(start.elapsed()))).is_err() {
+        while self
+            .wait_as(Status::Sleeping, || {
+                self.locker.sleep(duration.saturating_sub(start.elapsed()))
+            })
+            .is_err()
+        {
             self.heed_interrupt(message)?;
         }
         Ok(())

@@ -125,7 +125,12 @@ impl Stack {
         (1..depth + 1).rev().filter_map(|depth| {
             let frame = self.with_frames(|frames| frames[frames.len() - depth as usize]);
             let code = frame.code()?;
-            Some(Activation { code, bci: code.site_at(frame.at).bci, base: frame.base, depth })
+            Some(Activation {
+                code,
+                bci: code.site_at(frame.at).bci,
+                base: frame.base,
+                depth,
+            })
         })
     }
 
@@ -151,7 +156,9 @@ impl Stack {
     pub(crate) fn trim(&self) {
         // A caller's slots may reach beyond those of its callees.
         let end_of = |frame: &Frame| frame.base + frame.code().map_or(0, |code| code.slots.into());
-        let slots = self.with_frames(|frames| frames.iter().map(end_of).max()).unwrap_or(0);
+        let slots = self
+            .with_frames(|frames| frames.iter().map(end_of).max())
+            .unwrap_or(0);
         let used = slots as usize * size_of::<Slot>() + self.depth() as usize * size_of::<Frame>();
         if self.bytes.get() as usize > used + used / 2 {
             self.resize(used);
@@ -165,7 +172,11 @@ impl Stack {
         let frames = self.depth() as usize * size_of::<Frame>();
         // SAFETY: both buffers hold the frames and the slots in use.
         unsafe {
-            let new = if bytes == 0 { ptr::dangling_mut::<Frame>().cast() } else { alloc::alloc(layout(bytes)) };
+            let new = if bytes == 0 {
+                ptr::dangling_mut::<Frame>().cast()
+            } else {
+                alloc::alloc(layout(bytes))
+            };
             if new.is_null() {
                 alloc::handle_alloc_error(layout(bytes));
             }
@@ -186,7 +197,11 @@ impl Stack {
         let mut callee_base = u32::MAX;
         self.with_frames(|frames| {
             for frame in frames {
-                for slot in frame.code().into_iter().flat_map(|code| code.references_at(frame.at)) {
+                for slot in frame
+                    .code()
+                    .into_iter()
+                    .flat_map(|code| code.references_at(frame.at))
+                {
                     // Arguments are the callee's.
                     if frame.base + slot < callee_base {
                         visit(self.slot(frame.base + slot));

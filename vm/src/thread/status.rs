@@ -19,6 +19,8 @@ static STATUS: KnownField<i32> = KnownField::new(HOLDER, "threadStatus");
 static IS_DAEMON: KnownField<u8> = KnownField::new(HOLDER, "daemon");
 static STACK_SIZE: KnownField<i64> = KnownField::new(HOLDER, "stackSize");
 
+const IN_OBJECT_WAIT: i32 = 0x100;
+
 /// The numbers are JVMTI's bits, which the JDK decodes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Status {
@@ -48,8 +50,20 @@ impl Status {
 
     /// The status of a thread, and its words in a dump.
     pub(crate) fn of(thread: Obj) -> (Self, &'static str) {
-        let bits = FIELDS.get_raw(thread).map_or(0, |fields| STATUS.get(fields));
-        Self::DESCRIPTIONS.into_iter().find(|&(status, _)| status as i32 == bits).expect("only the VM sets it")
+        // A waiter that has been notified is not woken to say so. The flag is cleared only after
+        // the field has changed, so it is read first.
+        let is_notified = with_guest(thread, |guest| guest.locker.is_notified()) == Some(true);
+        let bits = match FIELDS
+            .get_raw(thread)
+            .map_or(0, |fields| STATUS.get(fields))
+        {
+            bits if is_notified && bits & IN_OBJECT_WAIT != 0 => Self::Blocked as i32,
+            bits => bits,
+        };
+        Self::DESCRIPTIONS
+            .into_iter()
+            .find(|&(status, _)| status as i32 == bits)
+            .expect("only the VM sets it")
     }
 
     #[inline]
@@ -65,19 +79,28 @@ pub(crate) fn is_virtual(thread: Obj) -> bool {
 }
 
 pub(crate) fn name_of(thread: Obj) -> String {
-    NAME.get_raw(thread).map(string::to_text).unwrap_or_default()
+    NAME.get_raw(thread)
+        .map(string::to_text)
+        .unwrap_or_default()
 }
 
 pub(super) fn is_daemon(thread: Obj) -> bool {
-    FIELDS.get_raw(thread).is_some_and(|fields| IS_DAEMON.get(fields) != 0)
+    FIELDS
+        .get_raw(thread)
+        .is_some_and(|fields| IS_DAEMON.get(fields) != 0)
 }
 
 pub(super) fn set_daemon(thread: Obj, is_daemon: bool) {
-    IS_DAEMON.set(FIELDS.get_raw(thread).expect("it has been constructed"), is_daemon.into());
+    IS_DAEMON.set(
+        FIELDS.get_raw(thread).expect("it has been constructed"),
+        is_daemon.into(),
+    );
 }
 
 pub(super) fn requested_stack_size(thread: Obj) -> Option<usize> {
-    usize::try_from(STACK_SIZE.get(FIELDS.get_raw(thread)?)).ok().filter(|&size| size > 0)
+    usize::try_from(STACK_SIZE.get(FIELDS.get_raw(thread)?))
+        .ok()
+        .filter(|&size| size > 0)
 }
 
 /// Calls `action` with a thread's guest, if it is alive. It must not go outside.

@@ -18,9 +18,12 @@ unsafe extern "C" fn JVM_LoadLibrary(path: *const c_char, should_throw: u8) -> *
     unsafe {
         let library = libc::dlopen(path, libc::RTLD_LAZY);
         if library.is_null() && should_throw != 0 {
-            let [path, cause] = [path, libc::dlerror()].map(|text| CStr::from_ptr(text).to_string_lossy().into_owned());
+            let [path, cause] = [path, libc::dlerror()]
+                .map(|text| CStr::from_ptr(text).to_string_lossy().into_owned());
             let env = Env::current().expect("a native method has called").as_raw();
-            serve(env, |thread| -> Result { Err(thread.throw(Exception::UnsatisfiedLink, format_args!("{path}: {cause}"))) });
+            serve(env, |thread| -> Result {
+                Err(thread.throw(Exception::UnsatisfiedLink, format_args!("{path}: {cause}")))
+            });
         }
         library
     }
@@ -33,7 +36,10 @@ unsafe extern "C" fn JVM_UnloadLibrary(library: *mut c_void) {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn JVM_FindLibraryEntry(library: *mut c_void, name: *const c_char) -> *mut c_void {
+unsafe extern "C" fn JVM_FindLibraryEntry(
+    library: *mut c_void,
+    name: *const c_char,
+) -> *mut c_void {
     // SAFETY: the caller passes what `dlsym` takes.
     unsafe { libc::dlsym(library, name) }
 }
@@ -41,9 +47,17 @@ unsafe extern "C" fn JVM_FindLibraryEntry(library: *mut c_void, name: *const c_c
 /// libjimage needs it for a compressed image.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_LoadZipLibrary() -> *mut c_void {
-    let path = CString::new(boot::jdk().home.join("lib/libzip.so").as_os_str().as_bytes());
+    let path = CString::new(
+        boot::jdk()
+            .home
+            .join("lib/libzip.so")
+            .as_os_str()
+            .as_bytes(),
+    );
     // SAFETY: the library is the JDK's.
-    path.map_or(ptr::null_mut(), |path| unsafe { libc::dlopen(path.as_ptr(), libc::RTLD_LAZY) })
+    path.map_or(ptr::null_mut(), |path| unsafe {
+        libc::dlopen(path.as_ptr(), libc::RTLD_LAZY)
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -17,8 +17,11 @@ use crate::prelude::*;
 use crate::{boot, os, thread};
 
 static THREAD: KnownClass = KnownClass::new("java/lang/Thread");
-static SET_PROPERTY: KnownMethod =
-    KnownMethod::new("java/util/Properties", "setProperty", "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;");
+static SET_PROPERTY: KnownMethod = KnownMethod::new(
+    "java/util/Properties",
+    "setProperty",
+    "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;",
+);
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_ActiveProcessorCount() -> jint {
@@ -28,13 +31,21 @@ extern "C" fn JVM_ActiveProcessorCount() -> jint {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_GetAllThreads(env: *mut JNIEnv, _: jclass) -> jobject {
     // SAFETY: JNI's contract.
-    unsafe { serve(env, |thread| thread.new_array_of(THREAD.get(), thread::platform_threads(thread), Ok)) }
+    unsafe {
+        serve(env, |thread| {
+            thread.new_array_of(THREAD.get(), thread::platform_threads(thread), Ok)
+        })
+    }
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_GetVmArguments(env: *mut JNIEnv) -> jobject {
     let list = |thread: &JavaThread| {
-        thread.new_array_of(string::CLASS.get(), &boot::options().vm_arguments, |argument| string::new(thread, &argument.to_string_lossy()))
+        thread.new_array_of(
+            string::CLASS.get(),
+            &boot::options().vm_arguments,
+            |argument| string::new(thread, &argument.to_string_lossy()),
+        )
     };
     // SAFETY: JNI's contract.
     unsafe { serve(env, list) }
@@ -44,11 +55,21 @@ unsafe extern "C" fn JVM_GetVmArguments(env: *mut JNIEnv) -> jobject {
 unsafe extern "C" fn JVM_InitAgentProperties(env: *mut JNIEnv, properties: jobject) -> jobject {
     let fill = |thread: &JavaThread, properties: Ref| -> Result<Ref> {
         let options = boot::options();
-        let command = options.properties.iter().rfind(|(name, _)| name == "sun.java.command");
+        let command = options
+            .properties
+            .iter()
+            .rfind(|(name, _)| name == "sun.java.command");
         let command = command.map(|(_, value)| value.clone()).unwrap_or_default();
         let arguments = options.vm_arguments.join(" ".as_ref());
-        for (name, value) in [("sun.java.command", command), ("sun.jvm.args", arguments), ("sun.jvm.flags", "".into())] {
-            let (name, value) = (string::new(thread, name)?, string::new(thread, &value.to_string_lossy())?);
+        for (name, value) in [
+            ("sun.java.command", command),
+            ("sun.jvm.args", arguments),
+            ("sun.jvm.flags", "".into()),
+        ] {
+            let (name, value) = (
+                string::new(thread, name)?,
+                string::new(thread, &value.to_string_lossy())?,
+            );
             SET_PROPERTY.call(thread, &[properties.into(), name.into(), value.into()])?;
         }
         Ok(properties)
@@ -76,7 +97,10 @@ extern "C" fn JVM_MaxObjectInspectionAge() -> jlong {
     static SEEN: Mutex<Option<(u64, Instant)>> = Mutex::new(None);
     let (count, mut seen) = (pirn_heap::usage().full_collections, SEEN.lock());
     seen.take_if(|(then, _)| *then != count);
-    seen.get_or_insert_with(|| (count, Instant::now())).1.elapsed().as_millis() as jlong
+    seen.get_or_insert_with(|| (count, Instant::now()))
+        .1
+        .elapsed()
+        .as_millis() as jlong
 }
 
 #[unsafe(no_mangle)]
@@ -88,9 +112,15 @@ extern "C" fn JVM_IsUseContainerSupport() -> jboolean {
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsContainerized() -> jboolean {
     let mounts = fs::read_to_string("/proc/self/mounts").unwrap_or_default();
-    let is_read_only = mounts.lines().any(|mount| mount.contains(" cgroup ro,") || mount.contains(" cgroup2 ro,"));
-    let has_limit = |file: &&str| fs::read_to_string(file).is_ok_and(|limit| !limit.starts_with("max"));
-    is_read_only || ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/cpu.max"].iter().any(has_limit)
+    let is_read_only = mounts
+        .lines()
+        .any(|mount| mount.contains(" cgroup ro,") || mount.contains(" cgroup2 ro,"));
+    let has_limit =
+        |file: &&str| fs::read_to_string(file).is_ok_and(|limit| !limit.starts_with("max"));
+    is_read_only
+        || ["/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/cpu.max"]
+            .iter()
+            .any(has_limit)
 }
 
 #[unsafe(no_mangle)]

@@ -14,7 +14,9 @@ macro_rules! unreached {
 #[cold]
 #[inline(never)]
 fn refuse(name: &str) -> ! {
-    boot::abort(format_args!("a native library has called {name}, which pirn-java does not implement"))
+    boot::abort(format_args!(
+        "a native library has called {name}, which pirn-java does not implement"
+    ))
 }
 
 // libjava's, for methods that the VM binds itself, or that need continuations or class archives.

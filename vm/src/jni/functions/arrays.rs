@@ -16,7 +16,12 @@ static DIRECT_BYTE_BUFFER: KnownClass = KnownClass::new("java/nio/DirectByteBuff
 static ADDRESS: KnownField<i64> = KnownField::new("java/nio/Buffer", "address");
 static CAPACITY: KnownField<i32> = KnownField::new("java/nio/Buffer", "capacity");
 
-pub(super) fn new_of_objects(thread: &JavaThread, length: jsize, component: &'static Class, initial: Option<Ref>) -> Result<Ref> {
+pub(super) fn new_of_objects(
+    thread: &JavaThread,
+    length: jsize,
+    component: &'static Class,
+    initial: Option<Ref>,
+) -> Result<Ref> {
     let class = component.checked_array_class(thread)?;
     component.initialize(thread)?;
     let array = thread.new_array(class, thread.check_length(length)?)?;
@@ -28,21 +33,39 @@ pub(super) fn new_of_objects(thread: &JavaThread, length: jsize, component: &'st
 
 fn check_index(thread: &JavaThread, array: Obj, index: jsize) -> Result<usize> {
     let length = array.length();
-    usize::try_from(index).ok().filter(|&index| index < length).ok_or_else(|| {
-        thread.throw(Exception::ArrayIndexOutOfBounds, format_args!("Index {index} out of bounds for length {length}"))
-    })
+    usize::try_from(index)
+        .ok()
+        .filter(|&index| index < length)
+        .ok_or_else(|| {
+            thread.throw(
+                Exception::ArrayIndexOutOfBounds,
+                format_args!("Index {index} out of bounds for length {length}"),
+            )
+        })
 }
 
 pub(super) fn element(thread: &JavaThread, array: Obj, index: jsize) -> Result<Option<Ref>> {
     Ok(array.element(thread, check_index(thread, array, index)?))
 }
 
-pub(super) fn set_element(thread: &JavaThread, array: Obj, index: jsize, value: Option<Obj>) -> Result {
+pub(super) fn set_element(
+    thread: &JavaThread,
+    array: Obj,
+    index: jsize,
+    value: Option<Obj>,
+) -> Result {
     let index = check_index(thread, array, index)?;
     let component = array.class().component().expect("it is an array");
-    if let Some(misfit) = value.map(Obj::class).filter(|class| !class.is_subtype_of(component)) {
-        let inner = "[]".repeat(iter::successors(component.component(), |class| class.component()).count());
-        let message = format_args!("type mismatch: can not store {misfit} to {}[{index}]{inner}", component.innermost());
+    if let Some(misfit) = value
+        .map(Obj::class)
+        .filter(|class| !class.is_subtype_of(component))
+    {
+        let inner =
+            "[]".repeat(iter::successors(component.component(), |class| class.component()).count());
+        let message = format_args!(
+            "type mismatch: can not store {misfit} to {}[{index}]{inner}",
+            component.innermost()
+        );
         return Err(thread.throw(Exception::ArrayStore, message));
     }
     array.set_element(thread, index, value);
@@ -50,12 +73,21 @@ pub(super) fn set_element(thread: &JavaThread, array: Obj, index: jsize, value: 
 }
 
 pub(super) fn new<T: Primitive>(thread: &JavaThread, length: jsize) -> Result<Ref> {
-    thread.new_array(Class::primitive(T::KIND).array_class(), thread.check_length(length)?)
+    thread.new_array(
+        Class::primitive(T::KIND).array_class(),
+        thread.check_length(length)?,
+    )
 }
 
 /// A copy, since C may keep it after the native method has returned, and hand it to another thread.
-pub(super) fn elements<T: Primitive>(thread: &JavaThread, array: Obj, is_copy: *mut jboolean) -> Result<*mut T> {
-    array.with_elements(|elements| copy_for_c(elements, is_copy)).ok_or_else(|| no_room_for_copy(thread))
+pub(super) fn elements<T: Primitive>(
+    thread: &JavaThread,
+    array: Obj,
+    is_copy: *mut jboolean,
+) -> Result<*mut T> {
+    array
+        .with_elements(|elements| copy_for_c(elements, is_copy))
+        .ok_or_else(|| no_room_for_copy(thread))
 }
 
 pub(super) fn release_elements<T: Primitive>(_: &JavaThread, array: Obj, copy: *mut T, mode: jint) {
@@ -70,7 +102,12 @@ pub(super) fn release_elements<T: Primitive>(_: &JavaThread, array: Obj, copy: *
     }
 }
 
-fn check_region(thread: &JavaThread, array: Obj, start: jsize, count: jsize) -> Result<Range<usize>> {
+fn check_region(
+    thread: &JavaThread,
+    array: Obj,
+    start: jsize,
+    count: jsize,
+) -> Result<Range<usize>> {
     let (end, length) = (i64::from(start) + i64::from(count), array.length());
     let message = if count < 0 {
         format!("Length {count} is negative")
@@ -82,14 +119,28 @@ fn check_region(thread: &JavaThread, array: Obj, start: jsize, count: jsize) -> 
     Err(thread.throw(Exception::ArrayIndexOutOfBounds, message))
 }
 
-pub(super) fn region<T: Primitive>(thread: &JavaThread, array: Obj, start: jsize, count: jsize, out: *mut T) -> Result {
+pub(super) fn region<T: Primitive>(
+    thread: &JavaThread,
+    array: Obj,
+    start: jsize,
+    count: jsize,
+    out: *mut T,
+) -> Result {
     let range = check_region(thread, array, start, count)?;
     // SAFETY: JNI's contract.
-    array.with_elements(|elements: &[T]| unsafe { out.copy_from(elements[range].as_ptr(), count as usize) });
+    array.with_elements(|elements: &[T]| unsafe {
+        out.copy_from(elements[range].as_ptr(), count as usize)
+    });
     Ok(())
 }
 
-pub(super) fn set_region<T: Primitive>(thread: &JavaThread, array: Obj, start: jsize, count: jsize, values: *const T) -> Result {
+pub(super) fn set_region<T: Primitive>(
+    thread: &JavaThread,
+    array: Obj,
+    start: jsize,
+    count: jsize,
+    values: *const T,
+) -> Result {
     let range = check_region(thread, array, start, count)?;
     // SAFETY: JNI's contract.
     array.fill_from(range.start, unsafe { c_slice(values, range.len()) });
@@ -108,8 +159,16 @@ pub(super) fn unpin(thread: &JavaThread, array: Obj, _: *mut c_void, _mode: jint
     Env::of(thread).unpin(array);
 }
 
-pub(super) fn new_direct_buffer(thread: &JavaThread, address: *mut c_void, capacity: jlong) -> Result<Ref> {
-    thread.construct(DIRECT_BYTE_BUFFER.get(), "(JJ)V", &[(address.expose_provenance() as i64).into(), capacity.into()])
+pub(super) fn new_direct_buffer(
+    thread: &JavaThread,
+    address: *mut c_void,
+    capacity: jlong,
+) -> Result<Ref> {
+    thread.construct(
+        DIRECT_BYTE_BUFFER.get(),
+        "(JJ)V",
+        &[(address.expose_provenance() as i64).into(), capacity.into()],
+    )
 }
 
 fn if_direct(buffer: Option<Obj>) -> Option<Obj> {

@@ -35,12 +35,20 @@ impl Arguments for InList {
         // SAFETY: the caller's promise.
         unsafe {
             match kind {
-                Kind::Float => jvalue { f: self.0.next_double() as f32 },
-                Kind::Double => jvalue { d: self.0.next_double() },
+                Kind::Float => jvalue {
+                    f: self.0.next_double() as f32,
+                },
+                Kind::Double => jvalue {
+                    d: self.0.next_double(),
+                },
                 // C has promoted it to an int, of which any bit may be set.
-                Kind::Boolean => jvalue { z: self.0.next_word() as u32 != 0 },
+                Kind::Boolean => jvalue {
+                    z: self.0.next_word() as u32 != 0,
+                },
                 // The other members are its low bytes.
-                _ => jvalue { j: self.0.next_word() as i64 },
+                _ => jvalue {
+                    j: self.0.next_word() as i64,
+                },
             }
         }
     }
@@ -59,7 +67,12 @@ impl Parameter for InList {
     }
 }
 
-fn gather(thread: &JavaThread, receiver: Option<Ref>, method: &Method, arguments: &mut dyn Arguments) -> SmallVec<[Value; 8]> {
+fn gather(
+    thread: &JavaThread,
+    receiver: Option<Ref>,
+    method: &Method,
+    arguments: &mut dyn Arguments,
+) -> SmallVec<[Value; 8]> {
     // SAFETY: by JNI's contract, the arguments are those of the descriptor.
     let read = |kind: Kind| unsafe {
         let value = arguments.next(kind);
@@ -76,27 +89,60 @@ fn gather(thread: &JavaThread, receiver: Option<Ref>, method: &Method, arguments
         }
     };
     let parameters = pirn_classfile::parameters(method.descriptor).map(Kind::of);
-    receiver.map(Value::from).into_iter().chain(parameters.map(read)).collect()
+    receiver
+        .map(Value::from)
+        .into_iter()
+        .chain(parameters.map(read))
+        .collect()
 }
 
 /// A value as the type that the JNI function names.
 pub(super) fn typed<T: Argument>(thread: &JavaThread, value: Value) -> T {
     // Code that ignores the result often names the wrong type.
     let is_mistaken = T::KIND == Kind::Reference && !matches!(value, Value::Ref(_));
-    T::from_bits(thread, if is_mistaken { 0 } else { value.bits() }).expect("the type has room for null")
+    T::from_bits(thread, if is_mistaken { 0 } else { value.bits() })
+        .expect("the type has room for null")
 }
 
-pub(super) fn call_virtual<T: Argument, Given: Arguments>(thread: &JavaThread, receiver: Ref, method: &'static Method, mut arguments: Given) -> Result<T> {
+pub(super) fn call_virtual<T: Argument, Given: Arguments>(
+    thread: &JavaThread,
+    receiver: Ref,
+    method: &'static Method,
+    mut arguments: Given,
+) -> Result<T> {
     let receiver = Some(receiver).filter(|_| !method.is_static());
-    Ok(typed(thread, thread.call_virtual(method, &gather(thread, receiver, method, &mut arguments))?))
+    Ok(typed(
+        thread,
+        thread.call_virtual(method, &gather(thread, receiver, method, &mut arguments))?,
+    ))
 }
 
-pub(super) fn call_nonvirtual<T: Argument, Given: Arguments>(thread: &JavaThread, receiver: Ref, _: jclass, method: &'static Method, mut arguments: Given) -> Result<T> {
-    Ok(typed(thread, thread.call(method, &gather(thread, Some(receiver), method, &mut arguments))?))
+pub(super) fn call_nonvirtual<T: Argument, Given: Arguments>(
+    thread: &JavaThread,
+    receiver: Ref,
+    _: jclass,
+    method: &'static Method,
+    mut arguments: Given,
+) -> Result<T> {
+    Ok(typed(
+        thread,
+        thread.call(
+            method,
+            &gather(thread, Some(receiver), method, &mut arguments),
+        )?,
+    ))
 }
 
-pub(super) fn call_static<T: Argument, Given: Arguments>(thread: &JavaThread, _: jclass, method: &'static Method, mut arguments: Given) -> Result<T> {
-    Ok(typed(thread, thread.call(method, &gather(thread, None, method, &mut arguments))?))
+pub(super) fn call_static<T: Argument, Given: Arguments>(
+    thread: &JavaThread,
+    _: jclass,
+    method: &'static Method,
+    mut arguments: Given,
+) -> Result<T> {
+    Ok(typed(
+        thread,
+        thread.call(method, &gather(thread, None, method, &mut arguments))?,
+    ))
 }
 
 pub(super) fn allocate(thread: &JavaThread, class: &'static Class) -> Result<Ref> {
@@ -106,8 +152,16 @@ pub(super) fn allocate(thread: &JavaThread, class: &'static Class) -> Result<Ref
     thread.new_instance(class)
 }
 
-pub(super) fn new_object<Given: Arguments>(thread: &JavaThread, class: &'static Class, constructor: &'static Method, mut arguments: Given) -> Result<Ref> {
+pub(super) fn new_object<Given: Arguments>(
+    thread: &JavaThread,
+    class: &'static Class,
+    constructor: &'static Method,
+    mut arguments: Given,
+) -> Result<Ref> {
     let object = allocate(thread, class)?;
-    thread.call(constructor, &gather(thread, Some(object), constructor, &mut arguments))?;
+    thread.call(
+        constructor,
+        &gather(thread, Some(object), constructor, &mut arguments),
+    )?;
     Ok(object)
 }

@@ -7,16 +7,34 @@ use crate::class::{Definition, Loader};
 use crate::jni::entry::Text;
 use crate::prelude::*;
 
-static SYSTEM_LOADER: KnownMethod = KnownMethod::new("java/lang/ClassLoader", "getSystemClassLoader", "()Ljava/lang/ClassLoader;");
-static LIBRARY_USER: KnownMethod = KnownMethod::new(LIBRARIES, "getFromClass", "()Ljava/lang/Class;");
+static SYSTEM_LOADER: KnownMethod = KnownMethod::new(
+    "java/lang/ClassLoader",
+    "getSystemClassLoader",
+    "()Ljava/lang/ClassLoader;",
+);
+static LIBRARY_USER: KnownMethod =
+    KnownMethod::new(LIBRARIES, "getFromClass", "()Ljava/lang/Class;");
 static VIRTUAL_THREAD: KnownClass = KnownClass::new("java/lang/BaseVirtualThread");
 
 const LIBRARIES: &str = "jdk/internal/loader/NativeLibraries";
 
-pub(super) fn define(thread: &JavaThread, name: Option<Text>, loader: Option<Ref>, bytes: *const jbyte, length: jsize) -> Result<&'static Class> {
+pub(super) fn define(
+    thread: &JavaThread,
+    name: Option<Text>,
+    loader: Option<Ref>,
+    bytes: *const jbyte,
+    length: jsize,
+) -> Result<&'static Class> {
     // SAFETY: JNI's contract.
     let bytes = unsafe { c_slice(bytes.cast::<u8>(), length.try_into().unwrap_or(0)) };
-    Loader::of(loader).define(thread, bytes.to_vec(), &Definition { name, ..Definition::default() })
+    Loader::of(loader).define(
+        thread,
+        bytes.to_vec(),
+        &Definition {
+            name,
+            ..Definition::default()
+        },
+    )
 }
 
 pub(super) fn find(thread: &JavaThread, name: Option<Text>) -> Result<&'static Class> {
@@ -32,7 +50,12 @@ pub(super) fn find(thread: &JavaThread, name: Option<Text>) -> Result<&'static C
 /// That of the native method. In `JNI_OnLoad` it is that of the class that loads the library, and
 /// on a thread with no frames the system's.
 fn caller_loader(thread: &JavaThread) -> Result<&'static Loader> {
-    let Some(caller) = thread.stack.activations().next().map(|activation| activation.method().holder()) else {
+    let Some(caller) = thread
+        .stack
+        .activations()
+        .next()
+        .map(|activation| activation.method().holder())
+    else {
         return Ok(Loader::of(SYSTEM_LOADER.call(thread, &[])?.reference()));
     };
     if caller.name == LIBRARIES && caller.loader.is_boot() {

@@ -2,14 +2,14 @@
 
 use std::ffi::{CStr, c_char};
 
-use jni_sys::JNIEnv;
+use jni_sys::{JNIEnv, jboolean, jthrowable};
 
-use crate::boot;
-use crate::jni::entry::{Done, Text};
+use crate::jni::entry::{Done, Text, inside};
 use crate::prelude::*;
+use crate::{boot, thread};
 
-static THREAD_NAME: KnownField<Reference> = KnownField::new("java/lang/Thread", "name");
-static PRINT_STACK_TRACE: KnownMethod = KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
+static PRINT_STACK_TRACE: KnownMethod =
+    KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
 
 pub(super) fn throw(thread: &JavaThread, exception: Obj) -> Done {
     let Thrown = thread.throw_object(exception);
@@ -17,21 +17,42 @@ pub(super) fn throw(thread: &JavaThread, exception: Obj) -> Done {
 }
 
 pub(super) fn throw_new(thread: &JavaThread, class: &'static Class, message: Option<Text>) -> Done {
-    // The constructor must not run with an exception pending.
-    thread.take_exception();
     let Thrown = thread.throw_made(|| match message {
-        Some(text) => thread.construct(class, "(Ljava/lang/String;)V", &[string::from_name(thread, text)?.into()]),
+        Some(text) => thread.construct(
+            class,
+            "(Ljava/lang/String;)V",
+            &[string::from_name(thread, text)?.into()],
+        ),
         None => thread.construct(class, "()V", &[]),
     });
     Done
 }
 
-/// Prints the pending exception, and clears it.
-pub(super) fn describe(thread: &JavaThread) {
+pub(super) unsafe extern "system" fn occurred(env: *mut JNIEnv) -> jthrowable {
+    // SAFETY: JNI's contract.
+    unsafe { inside(env, JavaThread::pending_exception) }
+}
+
+pub(super) unsafe extern "system" fn check(env: *mut JNIEnv) -> jboolean {
+    // SAFETY: JNI's contract.
+    unsafe { inside(env, |thread| thread.pending_exception().is_some()) }
+}
+
+pub(super) unsafe extern "system" fn clear(env: *mut JNIEnv) {
+    // SAFETY: JNI's contract.
+    unsafe { inside(env, |thread| _ = thread.take_exception()) }
+}
+
+pub(super) unsafe extern "system" fn describe(env: *mut JNIEnv) {
+    // SAFETY: JNI's contract.
+    unsafe { inside(env, print_and_clear) }
+}
+
+fn print_and_clear(thread: &JavaThread) {
     let Some(exception) = thread.take_exception() else {
         return;
     };
-    let name = thread.object().and_then(|object| THREAD_NAME.get_raw(object)).map(string::to_text);
+    let name = thread.object().map(thread::name_of);
     thread.outside(|| eprint!("Exception in thread \"{}\" ", name.unwrap_or_default()));
     if PRINT_STACK_TRACE.call(thread, &[exception.into()]).is_err() {
         thread.take_exception();
@@ -39,7 +60,14 @@ pub(super) fn describe(thread: &JavaThread) {
 }
 
 pub(super) unsafe extern "system" fn fatal_error(_: *mut JNIEnv, message: *const c_char) -> ! {
-    // SAFETY: JNI's contract.
-    let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
-    boot::abort(format_args!("FATAL ERROR in native method: {}", Name(message.to_bytes())))
+    let message = if message.is_null() {
+        c""
+    } else {
+        // SAFETY: JNI's contract.
+        unsafe { CStr::from_ptr(message) }
+    };
+    boot::abort(format_args!(
+        "FATAL ERROR in native method: {}",
+        Name(message.to_bytes())
+    ))
 }

@@ -7,26 +7,53 @@ use crate::jni::entry::Text;
 use crate::natives::{Argument, Outcome, reflect};
 use crate::prelude::*;
 
-pub(super) fn method_id<const IS_STATIC: bool>(thread: &JavaThread, class: &'static Class, name: Option<Text>, descriptor: Text) -> Result<&'static Method> {
+pub(super) fn method_id<const IS_STATIC: bool>(
+    thread: &JavaThread,
+    class: &'static Class,
+    name: Option<Text>,
+    descriptor: Text,
+) -> Result<&'static Method> {
     class.initialize(thread)?;
     let name = name.unwrap_or("<init>".into());
-    class.find_method(name, descriptor).filter(|method| method.is_static() == IS_STATIC).ok_or_else(|| {
-        let sort = if IS_STATIC { "static " } else { "" };
-        thread.throw(Exception::NoSuchMethod, format_args!("{sort}{}.{name}{descriptor}", Name(&class.descriptor())))
-    })
+    class
+        .find_method(name, descriptor)
+        .filter(|method| method.is_static() == IS_STATIC)
+        .ok_or_else(|| {
+            let sort = if IS_STATIC { "static " } else { "" };
+            thread.throw(
+                Exception::NoSuchMethod,
+                format_args!("{sort}{}.{name}{descriptor}", Name(&class.descriptor())),
+            )
+        })
 }
 
-pub(super) fn field_id<const IS_STATIC: bool>(thread: &JavaThread, class: &'static Class, name: Text, descriptor: Text) -> Result<&'static Field> {
+pub(super) fn field_id<const IS_STATIC: bool>(
+    thread: &JavaThread,
+    class: &'static Class,
+    name: Text,
+    descriptor: Text,
+) -> Result<&'static Field> {
     class.initialize(thread)?;
     // A field of the other sort does not hide a superclass's.
-    let mut candidates = class.lineage().filter_map(|class| class.find_field(name, descriptor));
-    candidates.find(|field| field.is_static() == IS_STATIC).ok_or_else(|| {
-        let message = if IS_STATIC { name.to_string() } else { format!("{class}.{name} {descriptor}") };
-        thread.throw(Exception::NoSuchField, message)
-    })
+    let mut candidates = class
+        .lineage()
+        .filter_map(|class| class.find_field(name, descriptor));
+    candidates
+        .find(|field| field.is_static() == IS_STATIC)
+        .ok_or_else(|| {
+            let message = if IS_STATIC {
+                name.to_string()
+            } else {
+                format!("{class}.{name} {descriptor}")
+            };
+            thread.throw(Exception::NoSuchField, message)
+        })
 }
 
-pub(super) fn from_reflected_method(thread: &JavaThread, reflected: Ref) -> Result<&'static Method> {
+pub(super) fn from_reflected_method(
+    thread: &JavaThread,
+    reflected: Ref,
+) -> Result<&'static Method> {
     let method = reflect::method_of(reflected);
     method.holder().initialize(thread).map(|()| method)
 }
@@ -36,11 +63,21 @@ pub(super) fn from_reflected_field(thread: &JavaThread, reflected: Ref) -> Resul
     field.holder().initialize(thread).map(|()| field)
 }
 
-pub(super) fn to_reflected_method(thread: &JavaThread, _: jclass, method: &'static Method, _is_static: u8) -> Result<Ref> {
+pub(super) fn to_reflected_method(
+    thread: &JavaThread,
+    _: jclass,
+    method: &'static Method,
+    _is_static: u8,
+) -> Result<Ref> {
     reflect::reflect_method(thread, method)
 }
 
-pub(super) fn to_reflected_field(thread: &JavaThread, _: jclass, field: &'static Field, _is_static: u8) -> Result<Ref> {
+pub(super) fn to_reflected_field(
+    thread: &JavaThread,
+    _: jclass,
+    field: &'static Field,
+    _is_static: u8,
+) -> Result<Ref> {
     reflect::reflect_field(thread, field)
 }
 
@@ -52,10 +89,28 @@ pub(super) fn get_static<T: Argument>(thread: &JavaThread, _: jclass, field: &'s
     typed(thread, field.get(thread, None))
 }
 
-pub(super) fn set<T: Outcome>(thread: &JavaThread, object: Ref, field: &'static Field, value: T) -> Result {
-    value.into_bits().map(|bits| field.set(thread, Some(object), Value::from_bits(thread, T::KIND, bits)))
+pub(super) fn set<T: Outcome>(
+    thread: &JavaThread,
+    object: Ref,
+    field: &'static Field,
+    value: T,
+) -> Result {
+    value.into_bits().map(|bits| {
+        field.set(
+            thread,
+            Some(object),
+            Value::from_bits(thread, T::KIND, bits),
+        )
+    })
 }
 
-pub(super) fn set_static<T: Outcome>(thread: &JavaThread, _: jclass, field: &'static Field, value: T) -> Result {
-    value.into_bits().map(|bits| field.set(thread, None, Value::from_bits(thread, T::KIND, bits)))
+pub(super) fn set_static<T: Outcome>(
+    thread: &JavaThread,
+    _: jclass,
+    field: &'static Field,
+    value: T,
+) -> Result {
+    value
+        .into_bits()
+        .map(|bits| field.set(thread, None, Value::from_bits(thread, T::KIND, bits)))
 }

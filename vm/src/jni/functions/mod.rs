@@ -121,10 +121,10 @@ static FUNCTIONS: Constant<Functions> = Constant(unsafe {
 
         Throw: entry(exceptions::throw),
         ThrowNew: entry(exceptions::throw_new),
-        ExceptionOccurred: entry(|thread: &JavaThread| thread.pending_exception()),
-        ExceptionCheck: entry(|thread: &JavaThread| thread.pending_exception().is_some()),
-        ExceptionClear: entry(|thread: &JavaThread| _ = thread.take_exception()),
-        ExceptionDescribe: entry(exceptions::describe),
+        ExceptionOccurred: exceptions::occurred,
+        ExceptionCheck: exceptions::check,
+        ExceptionClear: exceptions::clear,
+        ExceptionDescribe: exceptions::describe,
         FatalError: exceptions::fatal_error,
 
         NewLocalRef: entry(|_: &JavaThread, object: Option<Obj>| object),
@@ -189,7 +189,9 @@ fn copy_for_c<T: Copy + Default>(values: &[T], is_copy: *mut jboolean) -> Option
     report_copy(is_copy, true);
     // SAFETY: the block has room for all that is written.
     unsafe {
-        let copy = ptr::NonNull::new(libc::malloc(size_of_val(values) + size_of::<T>()))?.cast::<T>().as_ptr();
+        let copy = ptr::NonNull::new(libc::malloc(size_of_val(values) + size_of::<T>()))?
+            .cast::<T>()
+            .as_ptr();
         copy.copy_from_nonoverlapping(values.as_ptr(), values.len());
         copy.add(values.len()).write(T::default());
         Some(copy)
@@ -207,6 +209,10 @@ fn no_room_for_copy(thread: &JavaThread) -> Thrown {
 ///
 /// There are that many at `first`, for as long as the slice is used.
 unsafe fn c_slice<'a, T>(first: *const T, length: usize) -> &'a [T] {
-    // SAFETY: the caller's promise.
-    if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(first, length) } }
+    if length == 0 {
+        &[]
+    } else {
+        // SAFETY: the caller's promise.
+        unsafe { std::slice::from_raw_parts(first, length) }
+    }
 }

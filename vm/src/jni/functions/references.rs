@@ -48,7 +48,9 @@ pub(super) fn type_of(thread: &JavaThread, reference: jobject) -> jobjectRefType
     match reference.cast::<u32>() {
         slot if GLOBALS.contains(slot) => jobjectRefType::JNIGlobalRefType,
         slot if WEAK_GLOBALS.contains(slot) => jobjectRefType::JNIWeakGlobalRefType,
-        slot if thread.locals.slots().rev().any(|local| local == slot) => jobjectRefType::JNILocalRefType,
+        slot if thread.locals.slots().rev().any(|local| local == slot) => {
+            jobjectRefType::JNILocalRefType
+        }
         _ => jobjectRefType::JNIInvalidRefType,
     }
 }

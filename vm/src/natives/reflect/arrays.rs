@@ -8,15 +8,8 @@ use crate::object::Array;
 use crate::prelude::*;
 
 pub(super) const ARRAY: &[Binding] = &[
-    leaf!("getLength", |_: &JavaThread, array: Obj| array
-        .class()
-        .element_kind
-        .map(|_| array.length() as i32)
-        .ok_or(Declined)),
-    native!("getLength", |thread: &JavaThread, array: Ref| element_kind(
-        thread, array
-    )
-    .map(|_| array.length() as i32)),
+    leaf!("getLength", length_of_array),
+    native!("getLength", length),
     native!("newArray", new_array),
     native!("multiNewArray", new_nested_arrays),
     native!("get", get),
@@ -39,6 +32,15 @@ pub(super) const ARRAY: &[Binding] = &[
     native!("setDouble", set_primitive::<f64>),
 ];
 
+fn length_of_array(_: &JavaThread, array: Obj) -> Result<i32, Declined> {
+    let is_array = array.class().element_kind.is_some();
+    is_array.then(|| array.length() as i32).ok_or(Declined)
+}
+
+fn length(thread: &JavaThread, array: Ref) -> Result<i32> {
+    element_kind(thread, array).map(|_| array.length() as i32)
+}
+
 fn new_array(thread: &JavaThread, component: &'static Class, length: i32) -> Result<Ref> {
     let length = thread.check_length(length)?;
     thread.new_array(with_dimensions(thread, component, 1)?, length)
@@ -46,7 +48,7 @@ fn new_array(thread: &JavaThread, component: &'static Class, length: i32) -> Res
 
 fn new_nested_arrays(thread: &JavaThread, component: &'static Class, lengths: Ref) -> Result<Ref> {
     if !(1..=MAX_DIMENSIONS).contains(&lengths.length()) {
-        return Err(thread.throw(Exception::IllegalArgument, "Wrong number of dimensions"));
+        return Err(thread.throw_plain(Exception::IllegalArgument));
     }
     let lengths = lengths.with_elements(<[i32]>::to_vec);
     lengths

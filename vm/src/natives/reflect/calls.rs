@@ -5,10 +5,10 @@ use pirn_classfile::parameters;
 
 use super::boxing::{boxed, mismatch, unboxed};
 use super::method_of;
-use crate::class::Mark;
 use crate::natives::{Binding, native};
 use crate::object::Array;
 use crate::prelude::*;
+use crate::trace;
 
 pub(super) const METHOD_ACCESSOR: &[Binding] = &[native!("invoke0", invoke)];
 pub(super) const CONSTRUCTOR_ACCESSOR: &[Binding] = &[native!("newInstance0", new_instance)];
@@ -54,13 +54,8 @@ fn call(
     receiver: Option<Ref>,
     given: Option<Ref>,
 ) -> Result<Value> {
-    let (count, expected) = (
-        given.map_or(0, Ref::length),
-        parameters(method.descriptor).count(),
-    );
-    if count != expected {
-        let message = format_args!("wrong number of arguments: {count} expected: {expected}");
-        return Err(thread.throw(Exception::IllegalArgument, message));
+    if given.map_or(0, Ref::length) != parameters(method.descriptor).count() {
+        return Err(thread.throw(Exception::IllegalArgument, "wrong number of arguments"));
     }
     let mut arguments = Vec::from_iter(receiver.map(Value::from));
     for (index, descriptor) in parameters(method.descriptor).enumerate() {
@@ -92,16 +87,6 @@ fn caller_class(thread: &JavaThread) -> Option<&'static Class> {
         .skip(2)
         .map(|frame| frame.method());
     callers
-        .find(|method| !only_forwards(method))
+        .find(|method| !trace::is_plumbing(method))
         .map(Method::holder)
-}
-
-/// Whether `method` is part of a reflective call or of a method handle.
-fn only_forwards(method: &Method) -> bool {
-    let class = method.holder();
-    let is_accessor = |class: &Class| class.name == "jdk/internal/reflect/MethodAccessorImpl";
-    method.has_mark(Mark::LambdaForm)
-        || class.loader.is_boot()
-            && (class.lineage().any(is_accessor)
-                || class.name == "java/lang/reflect/Method" && method.name == "invoke")
 }

@@ -147,7 +147,8 @@ fn define_from_buffer(
     let first = ptr::with_exposed_provenance((ADDRESS.get(buffer) + i64::from(start)) as usize);
     let bytes = match length {
         ..=0 => &[],
-        // SAFETY: `ClassLoader` passes the remaining part of a direct buffer, and keeps it open.
+        // SAFETY: `ClassLoader` passes the remaining part of a direct buffer. As under JNI, the
+        // program must not have freed its memory.
         _ => unsafe { slice::from_raw_parts(first, length as usize) },
     };
     define_for_loader(thread, loader, name, bytes.to_vec(), domain, source)

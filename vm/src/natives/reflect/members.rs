@@ -10,47 +10,17 @@ use crate::prelude::*;
 
 pub(super) const CLASS: &[Binding] = &[
     native!("getDeclaredFields0", declared_fields),
-    native!(
-        "getDeclaredMethods0",
-        |thread: &JavaThread, class: &'static Class, public_only: bool| {
-            declared_methods(thread, class, public_only, &METHODS, |method| {
-                !method.name.starts_with(b"<")
-            })
-        }
-    ),
-    native!(
-        "getDeclaredConstructors0",
-        |thread: &JavaThread, class: &'static Class, public_only: bool| {
-            declared_methods(
-                thread,
-                class,
-                public_only,
-                &CONSTRUCTORS,
-                Method::is_constructor,
-            )
-        }
-    ),
+    native!("getDeclaredMethods0", declared_methods::<false>),
+    native!("getDeclaredConstructors0", declared_methods::<true>),
     native!("getRecordComponents0", record_components),
 ];
 
 pub(super) const EXECUTABLE: &[Binding] = &[
     native!("getParameters0", declared_parameters),
-    native!(
-        "getTypeAnnotationBytes0",
-        |thread: &JavaThread, reflected: Ref| {
-            let method = method_of(reflected);
-            Raw::TypeAnnotations.bytes(thread, method.holder(), method.attributes())
-        }
-    ),
+    native!("getTypeAnnotationBytes0", method_type_annotations),
 ];
 
-pub(super) const FIELD: &[Binding] = &[native!(
-    "getTypeAnnotationBytes0",
-    |thread: &JavaThread, reflected: Ref| {
-        let field = field_of(reflected);
-        Raw::TypeAnnotations.bytes(thread, field.holder(), declaration(field).attributes)
-    }
-)];
+pub(super) const FIELD: &[Binding] = &[native!("getTypeAnnotationBytes0", field_type_annotations)];
 
 /// One of `Field`, `Method` and `Constructor`.
 struct Sort {
@@ -201,21 +171,36 @@ fn declared_fields(thread: &JavaThread, class: &'static Class, public_only: bool
     thread.new_array_of(FIELDS.class(), fields, |field| reflect_field(thread, field))
 }
 
-fn declared_methods(
+fn declared_methods<const ARE_CONSTRUCTORS: bool>(
     thread: &JavaThread,
     class: &'static Class,
     public_only: bool,
-    sort: &Sort,
-    is_of_sort: fn(&Method) -> bool,
 ) -> Result<Ref> {
     class.link(thread)?;
-    let declared = class.methods.iter().filter(|method| is_of_sort(method));
-    let methods: Vec<_> = declared
-        .filter(|method| is_listed(method.flags, public_only))
-        .collect();
+    let is_wanted = |method: &&Method| {
+        method.is_constructor() == ARE_CONSTRUCTORS
+            && method.name != "<clinit>"
+            && is_listed(method.flags, public_only)
+    };
+    let methods: Vec<_> = class.methods.iter().filter(is_wanted).collect();
+    let sort = if ARE_CONSTRUCTORS {
+        &CONSTRUCTORS
+    } else {
+        &METHODS
+    };
     thread.new_array_of(sort.class(), methods, |method| {
         reflect_method(thread, method)
     })
+}
+
+fn field_type_annotations(thread: &JavaThread, reflected: Ref) -> Result<Option<Ref>> {
+    let field = field_of(reflected);
+    Raw::TypeAnnotations.bytes(thread, field.holder(), declaration(field).attributes)
+}
+
+fn method_type_annotations(thread: &JavaThread, reflected: Ref) -> Result<Option<Ref>> {
+    let method = method_of(reflected);
+    Raw::TypeAnnotations.bytes(thread, method.holder(), method.attributes())
 }
 
 fn declared_parameters(thread: &JavaThread, reflected: Ref) -> Result<Option<Ref>> {

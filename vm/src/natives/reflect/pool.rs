@@ -9,111 +9,56 @@ use crate::prelude::*;
 
 pub(super) const CLASS: &[Binding] = &[native!("getConstantPool", pool_of)];
 
-/// A native that gives `$result` for a constant that matches `$pattern`, and throws for any other.
-macro_rules! reader {
-    ($name:literal, |$thread:ident, $class:ident, $index:pat_param, $pattern:pat_param| $result:expr) => {
-        native!($name, |$thread: &JavaThread,
-                        _: Unused,
-                        $class: &'static Class,
-                        index: i32| {
-            match constant_at($thread, $class, index)? {
-                ($index, $pattern) => $result,
-                #[allow(unreachable_patterns, reason = "some readers take any constant")]
-                _ => Err(wrong_type($thread)),
-            }
-        })
+/// Natives that each give a result for a constant that matches a pattern, and throw for any other.
+macro_rules! readers {
+    (|$thread:ident, $class:ident, $index:ident| $($name:literal: $pattern:pat => $result:expr,)*) => {
+        &[
+            native!("getSize0", size),
+            $(native!($name, |$thread: &JavaThread, _: Unused, $class: &'static Class, index: i32| {
+                let $index = check_index($thread, $class, index)?;
+                match $class.pool().get($index) {
+                    $pattern => $result,
+                    #[allow(unreachable_patterns, reason = "a reader may take any constant")]
+                    _ => Err(wrong_type($thread)),
+                }
+            }),)*
+        ]
     };
 }
 
-pub(super) const CONSTANT_POOL: &[Binding] = &[
-    native!("getSize0", |_: &JavaThread,
-                         _: Unused,
-                         class: &'static Class| class.pool().len()
-        as i32),
-    reader!("getTagAt0", |thread, class, _, constant| Ok(
-        constant.tag() as i8
-    )),
-    reader!(
-        "getIntAt0",
-        |thread, class, _, Constant::Integer(value)| Ok(value)
-    ),
-    reader!("getLongAt0", |thread, class, _, Constant::Long(value)| Ok(
-        value
-    )),
-    reader!(
-        "getFloatAt0",
-        |thread, class, _, Constant::Float(value)| Ok(value)
-    ),
-    reader!(
-        "getDoubleAt0",
-        |thread, class, _, Constant::Double(value)| Ok(value)
-    ),
-    reader!(
-        "getStringAt0",
-        |thread, class, _, Constant::String(text)| string::intern_name(
-            thread,
-            class.pool().utf8(text)
-        )
-    ),
-    native!("getUTF8At0", |thread: &JavaThread,
-                           _: Unused,
-                           class: &'static Class,
-                           index: i32| text_at(
-        thread, class, index
-    )),
-    reader!("getClassAt0", |thread, class, index, Constant::Class(_)| {
-        class.resolve_class(thread, index)
-    }),
-    reader!(
-        "getClassAtIfLoaded0",
-        |thread, class, index, Constant::Class(_)| Ok(loaded(class, index))
-    ),
-    reader!(
-        "getFieldAt0",
-        |thread, class, index, Constant::Field { .. }| member_at(thread, class, index, true)
-    ),
-    reader!(
-        "getFieldAtIfLoaded0",
-        |thread, class, index, Constant::Field { .. }| member_at(thread, class, index, false)
-    ),
-    reader!(
-        "getMethodAt0",
-        |thread, class, index, (Constant::Method { .. } | Constant::InterfaceMethod { .. })| {
-            member_at(thread, class, index, true)
-        }
-    ),
-    reader!(
-        "getMethodAtIfLoaded0",
-        |thread, class, index, (Constant::Method { .. } | Constant::InterfaceMethod { .. })| {
-            member_at(thread, class, index, false)
-        }
-    ),
-    reader!("getClassRefIndexAt0", |thread, class, _, constant| Ok::<
-        i32,
-        _,
-    >(
-        member_parts(thread, constant)?.0.into()
-    )),
-    reader!(
-        "getNameAndTypeRefIndexAt0",
-        |thread, class, _, constant| match constant {
-            Constant::InvokeDynamic { name_and_type, .. } => Ok(i32::from(name_and_type)),
-            _ => Ok(member_parts(thread, constant)?.1.into()),
-        }
-    ),
-    reader!("getMemberRefInfoAt0", |thread, class, _, constant| {
+pub(super) const CONSTANT_POOL: &[Binding] = readers! { |thread, class, index|
+    "getTagAt0": constant => Ok(constant.tag() as i8),
+    "getIntAt0": Constant::Integer(value) => Ok(value),
+    "getLongAt0": Constant::Long(value) => Ok(value),
+    "getFloatAt0": Constant::Float(value) => Ok(value),
+    "getDoubleAt0": Constant::Double(value) => Ok(value),
+    "getUTF8At0": Constant::Utf8(text) => string::from_name(thread, text),
+    "getStringAt0": Constant::String(text) => string::intern_name(thread, class.pool().utf8(text)),
+    "getClassAt0": Constant::Class(_) => class.resolve_class(thread, index),
+    "getClassAtIfLoaded0": Constant::Class(_) => Ok(loaded(class, index)),
+    "getFieldAt0": Constant::Field { .. } => member_at(thread, class, index, true),
+    "getFieldAtIfLoaded0": Constant::Field { .. } => member_at(thread, class, index, false),
+    "getMethodAt0": Constant::Method { .. } | Constant::InterfaceMethod { .. } =>
+        member_at(thread, class, index, true),
+    "getMethodAtIfLoaded0": Constant::Method { .. } | Constant::InterfaceMethod { .. } =>
+        member_at(thread, class, index, false),
+    "getClassRefIndexAt0": constant => Ok(i32::from(member_parts(thread, constant)?.0)),
+    "getNameAndTypeRefIndexAt0": constant => match constant {
+        Constant::InvokeDynamic { name_and_type, .. } => Ok(i32::from(name_and_type)),
+        _ => Ok(member_parts(thread, constant)?.1.into()),
+    },
+    "getMemberRefInfoAt0": constant => {
         let (holder, name_and_type) = member_parts(thread, constant)?;
         let (name, descriptor) = class.pool().name_and_type(name_and_type);
         strings(thread, &[class.pool().class_name(holder), name, descriptor])
-    }),
-    reader!(
-        "getNameAndTypeRefInfoAt0",
-        |thread, class, index, Constant::NameAndType { .. }| {
-            let (name, descriptor) = class.pool().name_and_type(index);
-            strings(thread, &[name, descriptor])
-        }
-    ),
-];
+    },
+    "getNameAndTypeRefInfoAt0": Constant::NameAndType { name, descriptor } =>
+        strings(thread, &[class.pool().utf8(name), class.pool().utf8(descriptor)]),
+};
+
+fn size(_: &JavaThread, _: Unused, class: &'static Class) -> i32 {
+    class.pool().len() as i32
+}
 
 fn pool_of(thread: &JavaThread, class: &'static Class) -> Result<Option<Ref>> {
     static OWNER: KnownField<Reference> =
@@ -126,15 +71,12 @@ fn pool_of(thread: &JavaThread, class: &'static Class) -> Result<Option<Ref>> {
     Ok(Some(pool))
 }
 
-fn constant_at(thread: &JavaThread, class: &Class, index: i32) -> Result<(u16, Constant<'static>)> {
-    let pool = class.pool();
-    if !(1..pool.len() as i32).contains(&index) {
-        return Err(thread.throw(
-            Exception::IllegalArgument,
-            "Constant pool index out of bounds",
-        ));
-    }
-    Ok((index as u16, pool.get(index as u16)))
+fn check_index(thread: &JavaThread, class: &Class, index: i32) -> Result<u16> {
+    let is_inside = (0..class.pool().len() as i32).contains(&index);
+    let message = "Constant pool index out of bounds";
+    is_inside
+        .then_some(index as u16)
+        .ok_or_else(|| thread.throw(Exception::IllegalArgument, message))
 }
 
 fn wrong_type(thread: &JavaThread) -> Thrown {
@@ -146,10 +88,8 @@ fn wrong_type(thread: &JavaThread) -> Thrown {
 
 /// A string for the `CONSTANT_Utf8` that should be at `index`.
 pub(super) fn text_at(thread: &JavaThread, class: &Class, index: i32) -> Result<Ref> {
-    match constant_at(thread, class, index)? {
-        (_, Constant::Utf8(text)) => string::from_name(thread, text),
-        _ => Err(wrong_type(thread)),
-    }
+    let text = class.pool().try_utf8(check_index(thread, class, index)?);
+    string::from_name(thread, text.ok_or_else(|| wrong_type(thread))?)
 }
 
 fn strings(thread: &JavaThread, texts: &[Name<'_>]) -> Result<Ref> {
