@@ -25,7 +25,7 @@ use crate::scheduler::Stall;
 use crate::thread::record::Record;
 
 /// How often a waiter looks before it sleeps. Together the looks take a few microseconds.
-const LOOKS: u32 = if MODEL { 0 } else { 32 };
+const LOOKS: u32 = if MODEL { 1 } else { 32 };
 const PAUSES_BETWEEN_LOOKS: u32 = 8;
 
 #[derive(Default)]
@@ -140,11 +140,10 @@ impl Gate {
 
 #[inline]
 fn look_briefly(done: &mut impl FnMut() -> bool) -> bool {
-    for _ in 0..LOOKS {
-        if done() {
-            return true;
+    (0..LOOKS).any(|look| {
+        if look > 0 {
+            spin_for(PAUSES_BETWEEN_LOOKS);
         }
-        spin_for(PAUSES_BETWEEN_LOOKS);
-    }
-    done()
+        done()
+    })
 }

@@ -13,6 +13,7 @@ use crossbeam_utils::CachePadded;
 use super::{Guest, seat};
 use crate::facade::{MODEL, Mutex};
 
+/// A power of two.
 const SHARDS: usize = if MODEL { 1 } else { 64 };
 
 /// An OS thread admits this many guests to one shard, while its lock is in the cache. It then moves
@@ -40,7 +41,7 @@ pub(super) struct Entry {
 impl Entry {
     pub(super) fn new() -> Self {
         Self {
-            shard: (seat::count_admission() / RUN % SHARDS) as u8,
+            shard: ((seat::count_admission() / RUN) & (SHARDS - 1)) as u8,
             index: AtomicU32::new(0),
         }
     }
