@@ -1,0 +1,145 @@
+//! JNI, and the JDK's own libraries. A Java program here loads the C library of the same name.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::{env, ffi::OsStr};
+
+use pirn_tests::{AgentLibrary, Jdk};
+
+use crate::process::{Ending, Running};
+use crate::setup::{Setup, Vm, sources};
+
+const STRESS: &str = "-XX:CollectEvery=256k";
+
+struct Program {
+    setup: &'static Setup,
+    library: AgentLibrary,
+}
+
+impl Program {
+    fn compile_or_skip(name: &str) -> Option<Self> {
+        let source = format!("../tests/jni/{}", name.to_lowercase());
+        let library = AgentLibrary::compile_or_skip(&source, "")?;
+        let setup = Setup::get_or_skip()?;
+        Some(Self { setup, library })
+    }
+
+    fn run(&self, vm: Vm, arguments: &str) -> Ending {
+        let mut command = launcher(self.setup, vm);
+        command
+            .arg("--enable-native-access=ALL-UNNAMED")
+            .arg(format!("-Dlibrary={}", self.library.path().display()))
+            .args(arguments.split_whitespace());
+        Running::start(&mut command).finish()
+    }
+}
+
+fn launcher(setup: &Setup, vm: Vm) -> Command {
+    let mut command = setup.command(vm);
+    command.env("CLASSPATH", env::join_paths(class_path(setup)).unwrap());
+    command
+}
+
+/// The programs, compiled once, and the support that they share with the other tests.
+fn class_path(setup: &Setup) -> &'static [PathBuf; 2] {
+    static PATH: OnceLock<[PathBuf; 2]> = OnceLock::new();
+    PATH.get_or_init(|| {
+        let [own, shared] = ["jni", "classes"].map(|name| setup.folder.join(name));
+        let mut programs = sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/jni"));
+        programs.retain(|path| path.extension() == Some(OsStr::new("java")));
+        let mut javac = Command::new(Jdk::find_or_skip().unwrap().home().join("bin/javac"));
+        javac.args(["-J-XX:TieredStopAtLevel=1", "-encoding", "UTF-8"]);
+        javac
+            .arg("-cp")
+            .arg(&shared)
+            .arg("-d")
+            .arg(&own)
+            .args(programs);
+        Running::start(&mut javac).finish().assert_code(0);
+        [own, shared]
+    })
+}
+
+/// Checks that a program prints what it does on HotSpot, under frequent collections too.
+fn compare(name: &str) -> Option<Ending> {
+    let program = Program::compile_or_skip(name)?;
+    let oracle = program.run(Vm::HotSpot, name);
+    assert!(!oracle.assert_code(0).stdout.is_empty());
+    program
+        .run(Vm::Pirn, &format!("{STRESS} {name}"))
+        .assert_matches(&oracle);
+    let ours = program.run(Vm::Pirn, name);
+    ours.assert_matches(&oracle);
+    Some(ours)
+}
+
+#[test]
+fn calls_in_both_directions() {
+    compare("Calls");
+}
+
+#[test]
+fn libraries_classes_and_exceptions() {
+    if let Some(ending) = compare("Binding") {
+        ending.assert_complains("Exception in thread \"main\" java.lang.Error: described\n");
+    }
+}
+
+#[test]
+fn fields_strings_arrays_and_buffers() {
+    compare("Data");
+}
+
+#[test]
+fn local_global_and_weak_references() {
+    compare("Lifetimes");
+}
+
+#[test]
+fn attached_threads_and_monitors() {
+    compare("Attaching");
+}
+
+#[test]
+fn more_threads_than_carriers_park_inside_a_callback() {
+    let Some(program) = Program::compile_or_skip("Attaching") else {
+        return;
+    };
+    let carriers = "-Djdk.virtualThreadScheduler.parallelism";
+    for flags in [format!("{carriers}=1"), format!("{carriers}=2 {STRESS}")] {
+        let ending = program.run(Vm::Pirn, &format!("{flags} Attaching$Parking"));
+        assert_eq!(ending.assert_code(0).stdout, "finished: 40\n");
+    }
+}
+
+#[test]
+fn a_fatal_error_ends_the_process_with_its_message() {
+    if let Some(program) = Program::compile_or_skip("Binding") {
+        let ending = program.run(Vm::Pirn, "Binding$Fatal");
+        assert!(!ending.status.success());
+        ending.assert_complains("FATAL ERROR in native method: beyond repair");
+    }
+}
+
+#[test]
+fn every_import_of_the_jdks_libraries_is_exported() {
+    let Some(program) = Program::compile_or_skip("Binding") else {
+        return;
+    };
+    let ending = program.run(Vm::Pirn, "Binding$Imports");
+    assert_eq!(ending.assert_code(0).stdout, "plenty: true\nmissing: []\n");
+}
+
+#[test]
+fn management_beans() {
+    let Some(setup) = Setup::get_or_skip() else {
+        return;
+    };
+    let run = |vm, class| Running::start(launcher(setup, vm).args(["-Xmx64m", class])).finish();
+    run(Vm::Pirn, "Beans").assert_matches(run(Vm::HotSpot, "Beans").assert_code(0));
+    assert_eq!(
+        run(Vm::Pirn, "Beans$Unsupported").stdout,
+        "dump: java.lang.UnsupportedOperationException: pirn-java's management interface has no DumpThreads\n"
+    );
+}
