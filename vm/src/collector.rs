@@ -45,6 +45,7 @@ impl Host for Collector {
                 usage.committed >> 20
             );
         }
+        let _dead = thread::take_dead();
         self.stopped.lock().take();
     }
 
@@ -64,7 +65,6 @@ impl Host for Collector {
         }
         // SAFETY: each slot is reported once, and is never freed.
         GLOBALS.for_each(|slot, _| unsafe { roots.slot(slot.as_ptr()) });
-        thread::bury_dead();
     }
 
     fn weak_roots(&self, strength: Strength, survivor: &mut dyn FnMut(Obj) -> Option<Obj>) {

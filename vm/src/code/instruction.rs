@@ -82,6 +82,21 @@ pub(crate) enum Op {
     UnlockAll,
 }
 
+impl Op {
+    pub(crate) const COUNT: usize = Self::UnlockAll as usize + 1;
+
+    /// Any number that is too large gives the last.
+    pub(crate) const fn numbered(number: u8) -> Self {
+        let number = if (number as usize) < Self::COUNT {
+            number
+        } else {
+            Self::COUNT as u8 - 1
+        };
+        // SAFETY: the variants are numbered from 0 with no gaps.
+        unsafe { mem::transmute::<u8, Self>(number) }
+    }
+}
+
 /// Threads may link one instruction at once, and each then stores the same thing.
 #[repr(C, align(16))]
 pub(crate) struct Instruction {

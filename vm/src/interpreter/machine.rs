@@ -7,8 +7,6 @@
 
 use std::cmp::Ordering;
 
-use pirn::vm::PollWord;
-
 use super::trap::Trap;
 use crate::code::{Code, Instruction};
 use crate::invoke::Adapter;
@@ -16,15 +14,19 @@ use crate::object::{ELEMENTS_OFFSET, Primitive};
 use crate::prelude::*;
 use crate::thread::{Frame, Slot};
 
+/// About a microsecond's worth. It also bounds the native stack where calls are not made jumps.
+const FUEL: u32 = if cfg!(debug_assertions) { 4 } else { 256 };
+
 pub(super) type Step = Result<(), Trap>;
 
 /// What the youngest frame is doing. Any call that may collect makes it stale.
 pub(super) struct Machine<'a> {
     pub(super) thread: &'a JavaThread,
-    at: *const Instruction,
-    slots: *mut Slot,
-    frame: *mut Frame,
-    poll: PollWord,
+    pub(super) at: *const Instruction,
+    pub(super) slots: *mut Slot,
+    pub(super) frame: *mut Frame,
+    /// How many more branches, calls and returns it makes before it polls.
+    pub(super) fuel: u32,
 }
 
 impl<'a> Machine<'a> {
@@ -39,7 +41,7 @@ impl<'a> Machine<'a> {
             at: std::ptr::null(),
             slots: frame.cast(),
             frame,
-            poll: thread.guest().poll_word(),
+            fuel: FUEL,
         };
         this.reload();
         this
@@ -158,8 +160,9 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    fn poll(&self) -> Step {
-        if self.poll.is_raised() {
+    fn poll(&mut self) -> Step {
+        self.fuel -= 1;
+        if self.fuel == 0 {
             Err(Trap::Poll)
         } else {
             Ok(())
@@ -323,7 +326,8 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     pub(super) fn leave(&mut self) -> Step {
         self.resume_at(self.frame.wrapping_add(1));
-        self.next()
+        self.next()?;
+        self.poll()
     }
 
     #[inline(always)]

@@ -3,6 +3,7 @@
 //!
 //! | File | Job |
 //! |---|---|
+//! | `dispatch` | going from one instruction to the next |
 //! | `run` | what each instruction does when all is well |
 //! | `machine` | the registers, and the steps that instructions are made of |
 //! | `trap` | the rest: errors, collections, growing the stack |
@@ -11,11 +12,14 @@
 //! | `call` | calls from Rust |
 
 mod call;
+mod dispatch;
 mod link;
 mod machine;
 mod run;
 mod trap;
 mod unwind;
+
+pub(crate) use trap::Trap;
 
 use crate::prelude::*;
 

@@ -6,42 +6,17 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Rem, Sub};
 use pirn_heap::LENGTH_OFFSET;
 
 use super::machine::{Machine, Step};
-use super::trap::{self, Trap};
+use super::trap::Trap;
 use crate::code::{Op, Switch, pointee};
 use crate::natives::Body;
 use crate::object::{array_size, size_shift};
 use crate::prelude::*;
 
-/// Runs the youngest frame until it returns or throws, and pops it.
-///
 /// # Safety
 ///
-/// That frame is about to start, and the next marks a call from Rust.
-#[inline(never)]
-pub(super) unsafe fn run(thread: &JavaThread) -> Result {
-    // SAFETY: the caller's promise.
-    let mut machine = unsafe { Machine::new(thread) };
-    let (mut op, mut data) = machine.instruction().fetch();
-    loop {
-        // SAFETY: they are those of the machine's instruction.
-        let Err(trap) = (unsafe { execute(&mut machine, op, data) }) else {
-            (op, data) = machine.instruction().fetch();
-            continue;
-        };
-        machine.save();
-        if let Trap::Exit = trap {
-            return Ok(());
-        }
-        (op, data) = trap::handle(thread, trap)?;
-        machine.reload();
-    }
-}
-
-/// # Safety
-///
-/// `op` and `data` are those of the machine's instruction, or what linking has given for it.
+/// `OP` and `data` are those of the machine's instruction, or what linking has given for it.
 #[inline(always)]
-unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
+pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> Step {
     macro_rules! pointee {
         ($type:ty) => {
             // SAFETY: `Op` says what the data of each instruction points to.
@@ -56,7 +31,7 @@ unsafe fn execute(m: &mut Machine<'_>, op: Op, data: u64) -> Step {
             data as u32 as usize,
         )
     };
-    match op {
+    match const { Op::numbered(OP) } {
         Op::LinkCheckCast if m.b::<u32>() == 0 => m.next(),
         Op::LinkInstanceOf if m.b::<u32>() == 0 => m.finish(0),
         Op::Link | Op::LinkCheckCast | Op::LinkInstanceOf => Err(Trap::Link),

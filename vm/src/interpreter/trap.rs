@@ -7,10 +7,10 @@ use crate::prelude::*;
 
 /// Why the interpreter has stopped. Unless a variant says otherwise, the instruction has not run.
 #[derive(Clone, Copy)]
-pub(super) enum Trap {
+pub(crate) enum Trap {
     /// The frame that Rust called has returned.
     Exit,
-    /// The last instruction has run, and the runtime wants the thread.
+    /// The last instruction has run, and it is time to see whether the runtime wants the thread.
     Poll,
     Link,
     /// The method has no code yet, or the stack has no room for it.
@@ -30,12 +30,15 @@ pub(super) enum Trap {
 }
 
 /// Returns what to execute next, in the youngest frame, unless an exception has left every frame.
-#[cold]
 #[inline(never)]
-pub(super) fn handle(thread: &JavaThread, trap: Trap) -> Result<(Op, u64)> {
+pub(super) fn handle(thread: &JavaThread) -> Result<(Op, u64)> {
+    let trap = thread.trap.get();
+    // Each trap refills the fuel, so a loop that keeps trapping would never run out.
+    if thread.guest().poll_word().is_raised() {
+        thread.poll();
+    }
     match trap {
-        // On its own, so that a thread whose time slice ends leaves a small native frame.
-        Trap::Poll => thread.poll(),
+        Trap::Poll => {}
         Trap::Link => match thread.scope(|| link::link(thread)) {
             Ok(linked) => return Ok(linked),
             Err(Thrown) => unwind::unwind(thread)?,

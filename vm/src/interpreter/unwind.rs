@@ -24,10 +24,6 @@ pub(super) fn unwind(thread: &JavaThread) -> Result {
                 operand(code.locals).write(thread.exception.take());
                 (*stack.top.get()).at = target;
             }
-            // A loop may be made of throws alone.
-            if thread.guest().poll_word().is_raised() {
-                thread.poll();
-            }
             return Ok(());
         }
         thread.unlock_frame();

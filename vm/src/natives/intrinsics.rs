@@ -17,6 +17,10 @@ macro_rules! pure {
 
 pub(super) const INTRINSICS: &[Bindings] = &[
     (
+        "java/util/concurrent/locks/LockSupport",
+        &[pure!("unpark", |other: Obj| crate::thread::unpark(other))],
+    ),
+    (
         "java/lang/Math",
         &[
             pure!("min", |x: i32, y: i32| x.min(y)),

@@ -38,7 +38,7 @@ pub(super) const OVERRIDES: &[Bindings] = &[
             }),
         ],
     ),
-    // The field that it would read does not show that a waiter has been notified.
+    // The field that it would read is not kept up while a thread waits.
     (
         "java/lang/Thread",
         &[native!("threadState", |thread: &JavaThread, this: Obj| {

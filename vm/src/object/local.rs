@@ -43,13 +43,14 @@ impl Object for Ref {
     }
 }
 
+type Chunks = Vec<Box<[Cell<u32>; CHUNK]>>;
+
 /// A stack of slots that never move.
 #[derive(Default)]
 pub(crate) struct Locals {
     len: Cell<u32>,
     inline: [Cell<u32>; INLINE],
-    #[expect(clippy::vec_box, reason = "handles point into the chunks")]
-    chunks: RefCell<Vec<Box<[Cell<u32>; CHUNK]>>>,
+    chunks: RefCell<Option<Box<Chunks>>>,
 }
 
 impl Locals {
@@ -73,6 +74,7 @@ impl Locals {
 
     fn slot_in_chunk(&self, index: usize) -> *mut u32 {
         let mut chunks = self.chunks.borrow_mut();
+        let chunks = chunks.get_or_insert_default();
         if index / CHUNK == chunks.len() {
             chunks.push(Box::new([const { Cell::new(0) }; CHUNK]));
         }
@@ -86,9 +88,14 @@ impl Locals {
 
     /// Frees the chunks that are not in use.
     pub(crate) fn trim(&self) {
-        let mut chunks = self.chunks.borrow_mut();
-        chunks.truncate((self.len() as usize).saturating_sub(INLINE).div_ceil(CHUNK));
-        chunks.shrink_to_fit();
+        match (self.len() as usize).saturating_sub(INLINE).div_ceil(CHUNK) {
+            0 => drop(self.chunks.take()),
+            used => self
+                .chunks
+                .borrow_mut()
+                .iter_mut()
+                .for_each(|chunks| chunks.truncate(used)),
+        }
     }
 }
 

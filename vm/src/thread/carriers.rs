@@ -13,6 +13,10 @@ use crate::{boot, os};
 /// For calls that go from Java to Rust and back. Only the part in use is ever copied.
 const RUN_STACK_BYTES: usize = 2 << 20;
 
+/// So many threads take turns without being copied, for a page or two each.
+const RUN_STACKS: usize = 4096;
+const LEAST_RUN_STACKS_EACH: usize = 128;
+
 /// Their methods use a carrier's buffers with no lock, so a time slice must not end in them.
 const CARRIER_CACHES: [&str; 4] = [
     "sun/nio/ch/Util",
@@ -90,6 +94,7 @@ fn start(thread: &JavaThread, runtime: &'static OnceLock<Handle>) -> Result<&'st
         .carriers(parallelism.min(most))
         .spare_carriers(most.saturating_sub(parallelism))
         .stack_size(RUN_STACK_BYTES)
+        .run_stacks(RUN_STACKS.div_ceil(parallelism).max(LEAST_RUN_STACKS_EACH))
         .around_carrier(move |index, serve| carry(index, group, serve));
     // SAFETY: a Java thread keeps no thread-local across a park, and lends nothing on its native
     // stack: its frames and handles are on the heap, and native code runs on another stack.

@@ -99,10 +99,9 @@ fn retire(guest: OtherThread) {
         .push(guest);
 }
 
-/// The world is stopped.
-pub(crate) fn bury_dead() {
-    DEAD.iter()
-        .for_each(|dead| drop(mem::take(&mut *dead.lock())));
+/// The world is stopped. The result may be dropped after it has resumed.
+pub(crate) fn take_dead() -> impl Sized {
+    DEAD.each_ref().map(|dead| mem::take(&mut *dead.lock()))
 }
 
 /// Starts the thread that `object` stands for.
@@ -136,8 +135,7 @@ pub(crate) fn start(thread: &JavaThread, object: Ref) -> Result {
 
 fn run(guest: OtherThread) {
     let thread = JavaThread::adopt(&guest);
-    let object = thread.local(thread.object().expect("it was started from one"));
-    if RUN.call(thread, &[object.into()]).is_err() {
+    if thread.call_own(&RUN).is_err() {
         launch::report_uncaught(thread);
     }
     drop(Attachment(guest));
@@ -191,7 +189,7 @@ impl Drop for Attachment {
         let thread = self.thread();
         thread.exception.take();
         if let Some(object) = thread.object().map(|object| thread.local(object)) {
-            _ = EXIT.call(thread, &[object.into()]);
+            _ = thread.call_own(&EXIT);
             thread.unlock_everything();
             _ = thread.synchronized(object, || {
                 Status::Terminated.set(object.obj());

@@ -14,13 +14,13 @@ use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU32};
+use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32};
 
 pub(crate) use carriers::carrier_object;
 pub(crate) use dump::dump_all;
 pub(crate) use life::{
-    Attachment, attach, bury_dead, platform_counts, platform_threads, reset_peak_count,
-    spawn_os_thread, start, wait_for_non_daemons,
+    Attachment, attach, platform_counts, platform_threads, reset_peak_count, spawn_os_thread,
+    start, take_dead, wait_for_non_daemons,
 };
 pub(crate) use monitor::Held;
 pub(crate) use park::{interrupt, unpark};
@@ -30,6 +30,7 @@ pub(crate) use stack::{Activation, Frame, Slot, Stack};
 pub(crate) use status::{Status, guest_of, is_virtual, name_of};
 
 use crate::class::Loader;
+use crate::interpreter::Trap;
 use crate::jni;
 use crate::object::Locals;
 use crate::prelude::*;
@@ -48,6 +49,8 @@ thread_local! {
 pub(crate) struct State {
     pub(crate) stack: Stack,
     pub(crate) locals: Locals,
+    /// Why the interpreter last stopped.
+    pub(crate) trap: Cell<Trap>,
     /// Of the OS thread that it last entered the world on.
     mutator: Cell<NonNull<Mutator>>,
     /// The `java.lang.Thread`. This and the next three are references.
@@ -60,6 +63,8 @@ pub(crate) struct State {
     pub(crate) held: RefCell<Vec<Held>>,
     /// For any thread to use.
     pub(crate) locker: Locker,
+    /// For any thread to read.
+    status: AtomicU16,
     /// An unpark has come before the thread began to run. For any thread to use.
     early_permit: AtomicBool,
     pub(crate) is_virtual: bool,
@@ -87,6 +92,7 @@ impl State {
         Self {
             stack: Stack::new(stack_bytes),
             locals: Locals::default(),
+            trap: Cell::new(Trap::Exit),
             mutator: Cell::new(NonNull::dangling()),
             object: Cell::new(object.map_or(0, Obj::bits)),
             exception: Cell::new(0),
@@ -94,6 +100,7 @@ impl State {
             awaited: Cell::new(0),
             held: RefCell::default(),
             locker: Locker::new(),
+            status: AtomicU16::new(Status::Runnable as u16),
             early_permit: AtomicBool::new(false),
             is_virtual,
             is_out_of_memory: Cell::new(false),
@@ -174,6 +181,7 @@ impl JavaThread {
     }
 
     /// Makes `guest` the calling thread's, and enters the world.
+    #[inline(never)]
     fn adopt(guest: &Guest<State>) -> &Self {
         let thread = Self::of(guest);
         guest.bind();

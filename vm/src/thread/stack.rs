@@ -23,7 +23,10 @@ use crate::prelude::*;
 pub(crate) type Slot = u32;
 
 /// Enough for most threads to start and park.
-const INITIAL_BYTES: usize = 384;
+const INITIAL_BYTES: usize = 304;
+
+/// Less spare room than this is not worth a move.
+const LEAST_TRIM: usize = 256;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -98,6 +101,12 @@ impl Stack {
         self.slot(self.with_frames(|frames| frames[0].base))
     }
 
+    /// Whether the youngest frame, of which there must be one, marks a call from Rust.
+    #[inline(always)]
+    pub(crate) fn is_at_mark(&self) -> bool {
+        self.with_frames(|frames| frames[0].code == Frame::FROM_RUST)
+    }
+
     /// The number of frames, those that mark a call from Rust included.
     #[inline(always)]
     pub(crate) fn depth(&self) -> u32 {
@@ -160,7 +169,7 @@ impl Stack {
             .with_frames(|frames| frames.iter().map(end_of).max())
             .unwrap_or(0);
         let used = slots as usize * size_of::<Slot>() + self.depth() as usize * size_of::<Frame>();
-        if self.bytes.get() as usize > used + used / 2 {
+        if used == 0 || self.bytes.get() as usize > used + (used / 2).max(LEAST_TRIM) {
             self.resize(used);
         }
     }

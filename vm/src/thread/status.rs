@@ -1,6 +1,7 @@
 //! What a `java.lang.Thread` says of its thread.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use pirn::vm::Guest;
 
@@ -50,23 +51,27 @@ impl Status {
 
     /// The status of a thread, and its words in a dump.
     pub(crate) fn of(thread: Obj) -> (Self, &'static str) {
-        // A waiter that has been notified is not woken to say so. The flag is cleared only after
-        // the field has changed, so it is read first.
-        let is_notified = with_guest(thread, |guest| guest.locker.is_notified()) == Some(true);
-        let bits = match FIELDS
-            .get_raw(thread)
-            .map_or(0, |fields| STATUS.get(fields))
-        {
-            bits if is_notified && bits & IN_OBJECT_WAIT != 0 => Self::Blocked as i32,
-            bits => bits,
-        };
+        let shown = with_guest(thread, |guest| {
+            // A waiter that has been notified is not woken to say so. The flag is cleared only after
+            // the status has changed, so it is read first.
+            match (
+                guest.locker.is_notified(),
+                i32::from(guest.status.load(Acquire)),
+            ) {
+                (true, bits) if bits & IN_OBJECT_WAIT != 0 => Self::Blocked as i32,
+                (_, bits) => bits,
+            }
+        });
+        let bits = shown
+            .or_else(|| Some(STATUS.get(FIELDS.get_raw(thread)?)))
+            .unwrap_or(0);
         Self::DESCRIPTIONS
             .into_iter()
             .find(|&(status, _)| status as i32 == bits)
             .expect("only the VM sets it")
     }
 
-    #[inline]
+    /// The `Thread` itself says only whether it is new, alive or ended.
     pub(super) fn set(self, thread: Obj) {
         if let Some(fields) = FIELDS.get_raw(thread) {
             STATUS.set(fields, self as i32);
@@ -106,7 +111,7 @@ pub(super) fn requested_stack_size(thread: Obj) -> Option<usize> {
 /// Calls `action` with a thread's guest, if it is alive. It must not go outside.
 #[inline]
 pub(super) fn with_guest<T>(thread: Obj, action: impl FnOnce(&Guest<State>) -> T) -> Option<T> {
-    // SAFETY: a guest that has been stored there is freed only while the world is stopped.
+    // SAFETY: a guest that has been stored there is freed only after the world has next stopped.
     unsafe { GUEST.pointer(thread) }.map(action)
 }
 
@@ -131,10 +136,8 @@ impl JavaThread {
         outcome
     }
 
-    #[inline(never)]
+    #[inline]
     pub(super) fn show(&self, status: Status) {
-        if let Some(object) = self.object() {
-            status.set(object);
-        }
+        self.status.store(status as u16, Release);
     }
 }
