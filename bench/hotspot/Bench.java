@@ -3,6 +3,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
@@ -17,8 +19,9 @@ final class Bench {
             return new Round(System.nanoTime() - start, result, 0);
         }
 
-        String toJson() {
-            return "{\"nanos\":" + nanos + ",\"result\":" + result + ",\"bytes\":" + bytes + "}";
+        String toJson(List<Long> work) {
+            return "{\"nanos\":" + nanos + ",\"result\":" + result + ",\"bytes\":" + bytes
+                    + ",\"longest_wait\":" + Fairness.takeLongestWait() + ",\"mounts\":" + work + "}";
         }
     }
 
@@ -26,8 +29,12 @@ final class Bench {
         for (String line; (line = IO.readln()) != null; ) {
             int[] request = Arrays.stream(line.split(" ")).mapToInt(Integer::parseInt).toArray();
             FutureTask<Round> round = new FutureTask<>(() -> run(args[0], request[0], request[1]));
+            Map<String, Long> before = Fairness.carrierTimes();
             Thread.startVirtualThread(round);
-            IO.println(round.get().toJson());
+            Round finished = round.get();
+            Map<String, Long> work = Fairness.carrierTimes();
+            work.replaceAll((carrier, time) -> time - before.getOrDefault(carrier, 0L));
+            IO.println(finished.toJson(List.copyOf(work.values())));
         }
     }
 
@@ -102,7 +109,13 @@ final class Bench {
             long call() {
                 long count = 0;
                 for (; count < repeats; count++) {
-                    Thread.yield();
+                    if (Fairness.CLOCKED) {
+                        long since = System.nanoTime();
+                        Thread.yield();
+                        Fairness.endWait(since);
+                    } else {
+                        Thread.yield();
+                    }
                 }
                 return count;
             }
@@ -150,6 +163,7 @@ final class Bench {
     private static final class Crowd {
         private final Task[] tasks;
         private volatile boolean open;
+        private long openedAt;
 
         /** Starts threads a batch at a time, and waits until each batch is at the gate. */
         Crowd(int size, int batch, int steps) throws InterruptedException {
@@ -165,6 +179,9 @@ final class Bench {
                             while (!open) {
                                 LockSupport.park();
                             }
+                            if (Fairness.CLOCKED) {
+                                Fairness.endWait(openedAt);
+                            }
                             return compute(seed, steps);
                         }
                     }.start();
@@ -174,6 +191,7 @@ final class Bench {
         }
 
         long release() throws InterruptedException {
+            openedAt = System.nanoTime();
             open = true;
             for (Task task : tasks) {
                 LockSupport.unpark(task.thread);

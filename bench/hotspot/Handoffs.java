@@ -7,6 +7,14 @@ final class Handoffs {
         abstract void play(int parity, int turns) throws InterruptedException;
 
         abstract long count();
+
+        private long passedAt = System.nanoTime();
+
+        /** The turn that the partner passed has come, and is about to be passed back. */
+        final void clockTurn() {
+            Fairness.endWait(passedAt);
+            passedAt = System.nanoTime();
+        }
     }
 
     private static final class Parking extends Game {
@@ -24,6 +32,9 @@ final class Handoffs {
             for (int i = 0; i < turns; i++) {
                 while ((count & 1) != parity) {
                     LockSupport.park();
+                }
+                if (Fairness.CLOCKED) {
+                    clockTurn();
                 }
                 count++;
                 // A partner that is not there yet will see the count.
@@ -45,6 +56,9 @@ final class Handoffs {
             for (int i = 0; i < turns; i++) {
                 while ((count & 1) != parity) {
                     wait();
+                }
+                if (Fairness.CLOCKED) {
+                    clockTurn();
                 }
                 count++;
                 notify();

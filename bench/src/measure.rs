@@ -95,7 +95,7 @@ impl Comparison {
                     let is_slow = first.nanos * plan.operations as f64 > SLOW.as_nanos() as f64;
                     setup.pass != Pass::Time
                         || setup.workload == Workload::Idle
-                        || (setup.contender == Contender::Hotspot && is_slow)
+                        || (setup.contender.is_java() && !setup.contender.is_pirn() && is_slow)
                 };
                 if taken.first().is_some_and(is_enough) {
                     continue;

@@ -18,7 +18,7 @@ pub(crate) struct Round {
     pub(crate) bytes: i64,
     /// In nanoseconds, if waits were clocked.
     pub(crate) longest_wait: u64,
-    /// For each carrier, if the contender counts them.
+    /// For each carrier, if the contender counts them. A JVM gives processor time instead.
     pub(crate) mounts: Vec<u64>,
     /// A server's processor time, in nanoseconds.
     pub(crate) cpu: u64,

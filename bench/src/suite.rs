@@ -89,7 +89,7 @@ const fn server(name: &'static str, workload: Workload) -> Benchmark {
 
 const fn java(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
     Benchmark {
-        peers: &[Hotspot],
+        peers: &[HotspotDefault],
         goals: &[Goal(PirnJava, Time, Ratio(2.0))],
         ..scheduling(name, workload, sizes)
     }

@@ -5,14 +5,12 @@ use std::time::Instant;
 
 use anyhow::Result;
 
-use super::{Contender, Rounds, Setup};
+use super::{Contender, Pass, Rounds, Setup};
 use crate::process::built;
 use crate::round::Round;
 use crate::workload::Workload;
 
 const HOTSPOT_OPTIONS: &[&str] = &[
-    // Spares each thread an entry in the set that thread dumps read.
-    "-Djdk.trackAllThreads=false",
     "--enable-native-access=ALL-UNNAMED",
     // Warnings would go to the output, among the replies.
     "-Xlog:disable",
@@ -24,6 +22,9 @@ pub(crate) fn server(setup: Setup) -> Result<Command> {
     let mut command = launcher(setup.contender)?;
     if setup.contender != Contender::PirnJava {
         command.args(HOTSPOT_OPTIONS);
+    }
+    if setup.pass == Pass::Waits {
+        command.arg("-Dbench.waits=true");
     }
     let carriers = setup.carriers;
     command.arg(format!(
@@ -57,6 +58,8 @@ fn launcher(contender: Contender) -> Result<Command> {
         _ => jdk.join("bin/java"),
     });
     command.args(match contender {
+        // Spares each thread an entry in the set that thread dumps read.
+        Contender::Hotspot => Some("-Djdk.trackAllThreads=false"),
         Contender::HotspotXint => Some("-Xint"),
         Contender::HotspotUnshared => Some("-Xshare:off"),
         _ => None,

@@ -43,7 +43,10 @@ pub(crate) enum Contender {
     Tokio,
     May,
     Go,
+    /// HotSpot with `-Djdk.trackAllThreads=false`, since the other runtimes keep no set of threads.
     Hotspot,
+    /// HotSpot with its defaults, as `pirn-java` has.
+    HotspotDefault,
     /// HotSpot with `-Xint`: its interpreter alone.
     HotspotXint,
     /// HotSpot with `-Xshare:off`: no archive of loaded classes.
@@ -59,11 +62,15 @@ impl Contender {
 
     pub(crate) fn is_java(self) -> bool {
         use Contender::*;
-        matches!(self, PirnJava | Hotspot | HotspotXint | HotspotUnshared)
+        matches!(
+            self,
+            PirnJava | Hotspot | HotspotDefault | HotspotXint | HotspotUnshared
+        )
     }
 
     pub(crate) fn clocks_waits(self) -> bool {
-        self < Self::Continuation || matches!(self, Self::Tokio | Self::May)
+        use Contender::*;
+        self < Continuation || matches!(self, PirnJava | Tokio | May | HotspotDefault)
     }
 }
 
@@ -130,7 +137,9 @@ fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
         Continuation | Corosensei => switch::start(setup),
         Tokio => tokio::start::<S>(setup),
         May => Ok(may::start::<S>(setup)),
-        Go | PirnJava | Hotspot | HotspotXint | HotspotUnshared => process::start(setup),
+        Go | PirnJava | Hotspot | HotspotDefault | HotspotXint | HotspotUnshared => {
+            process::start(setup)
+        }
         Epoll => epoll::start(setup),
     }
 }
