@@ -40,6 +40,8 @@ pub(crate) struct Carrier {
     mail_due: Cell<u64>,
     /// It has woken or offered a thread elsewhere since it last searched.
     pub(super) expects_mail: Cell<bool>,
+    /// A wait has blocked it since this was cleared.
+    pub(crate) has_blocked: Cell<bool>,
     pub(super) queue: RunQueue,
     pub(super) placement: Placement,
     pub(super) stacks: Stacks,
@@ -72,6 +74,7 @@ impl Carrier {
             queue,
             mail_due: Cell::new(0),
             expects_mail: Cell::new(false),
+            has_blocked: Cell::new(false),
             placement: Placement::default(),
             stacks: Stacks::default(),
             observers: ObserverCache::default(),

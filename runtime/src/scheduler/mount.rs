@@ -13,8 +13,8 @@ use super::{Carrier, Runnable, Urgency};
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::inspect::{Event, EventSet};
 use crate::thread::record::Record;
-use crate::thread::state::{Mount, Phase, Unmount, Wait, Wanted, Word, settles};
-use crate::thread::{Thread, finish};
+use crate::thread::state::{Mount, Phase, Token, Unmount, Wait, Wanted, Word, settles};
+use crate::thread::{Thread, finish, wake};
 
 /// Why a mounted thread has to be unmounted.
 #[derive(Clone, Copy)]
@@ -184,7 +184,12 @@ impl Carrier {
             self.shared()
                 .wake_run_stack_waiters(record.run_stack.load(Relaxed));
         }
+        self.has_blocked.set(false);
         self.report(Event::Unmount, record);
+        if self.has_blocked.get() {
+            // The observer's wait may have taken the wake of the one that the thread is beginning.
+            wake(record, Token::Signal, Urgency::Last);
+        }
         if ended {
             self.report(Event::End, record);
         }

@@ -21,8 +21,8 @@ use std::ptr;
 
 pub(crate) use body::{contain_panic, is_thread_main};
 pub use cancel::{Cancelled, is_cancelled, uncancellable};
-pub use current::{ThreadLease, current};
 pub(crate) use current::{OsThreadEntry, current_record, set_current_record};
+pub use current::{ThreadLease, current};
 pub use join::JoinHandle;
 pub(crate) use join::{abandon, finish};
 pub(crate) use limit::{GaveUp, Limit};

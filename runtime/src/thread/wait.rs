@@ -224,6 +224,7 @@ fn wait(reason: WaitReason, subject: usize, deadline: Instant) -> Ended {
 fn block_os_thread(wait: Wait, deadline: Instant) -> Ended {
     let caller = current_record();
     let (state, parker) = (&caller.state, &caller.extras_or_default().parker);
+    Carrier::with_current(|carrier| carrier.map(|carrier| carrier.has_blocked.set(true)));
     if state.block(wait) {
         let _stall = Stall::pinned();
         while state.load().wait().is_some() {

@@ -113,3 +113,23 @@ fn tracing_hears_each_event_with_the_threads_name() {
         "{said}"
     );
 }
+
+#[test]
+fn a_wait_in_an_unmount_observer_does_not_swallow_the_threads_wake() {
+    in_each_mode(1, |runtime, _| {
+        let (sender, receiver) = pirn::channel::bounded(1);
+        let unsent = Mutex::new(Some(sender));
+        let observer = move |_, _: &Thread| {
+            if let Some(sender) = unsent.lock().unwrap().take() {
+                sender.send(7).unwrap();
+                pirn::sleep(std::time::Duration::from_millis(1));
+                std::mem::forget(sender);
+            }
+        };
+        let subscription = runtime.inspector().observe(Arc::new(observer));
+        subscription.listen(&[Unmount]);
+        let thread = runtime.spawn(move || receiver.recv());
+        eventually(|| thread.is_finished());
+        assert_eq!(thread.join().unwrap(), Ok(7));
+    });
+}
