@@ -17,6 +17,7 @@ macro_rules! exceptions {
     ($($variant:ident $class:literal,)*) => {
         /// The classes that the VM throws or tells apart.
         #[derive(Clone, Copy, PartialEq, Eq)]
+        #[expect(clippy::enum_variant_names, reason = "some classes differ only in their ending")]
         pub(crate) enum Exception {
             $($variant,)*
         }
@@ -61,7 +62,6 @@ exceptions! {
     Security "java/lang/SecurityException",
     StackOverflow "java/lang/StackOverflowError",
     StringIndexOutOfBounds "java/lang/StringIndexOutOfBoundsException",
-    Throwable "java/lang/Throwable",
     UnsatisfiedLink "java/lang/UnsatisfiedLinkError",
     UnsupportedClassVersion "java/lang/UnsupportedClassVersionError",
     UnsupportedOperation "java/lang/UnsupportedOperationException",

@@ -11,9 +11,10 @@ use crate::prelude::*;
 
 /// Loaders for which one name must mean one class.
 type Group = Vec<&'static Loader>;
+type GroupsByName = FxHashMap<Box<[u8]>, Vec<Group>>;
 
 /// A loader records a class only under this lock, so the groups' classes cannot change meanwhile.
-static GROUPS: LazyLock<Mutex<FxHashMap<Box<[u8]>, Vec<Group>>>> = LazyLock::new(Mutex::default);
+static GROUPS: LazyLock<Mutex<GroupsByName>> = LazyLock::new(Mutex::default);
 
 fn class_of(group: &Group, name: Name<'_>) -> Option<&'static Class> {
     group.iter().find_map(|loader| loader.loaded(name))

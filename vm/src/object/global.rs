@@ -1,6 +1,5 @@
 //! Handles that belong to no thread.
 
-use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
@@ -78,11 +77,6 @@ impl Global {
     pub(crate) fn get(&self) -> Ref {
         // SAFETY: the slot is a root, and is never freed.
         unsafe { Ref::from_slot(self.0.as_ptr()) }.expect("it holds an object")
-    }
-
-    /// A handle that lasts for ever.
-    pub(crate) fn leak(self) -> Ref {
-        ManuallyDrop::new(self).get()
     }
 }
 
