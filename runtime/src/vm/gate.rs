@@ -82,6 +82,15 @@ impl Gate {
         number
     }
 
+    pub(super) fn skip_to(&self, number: u64) {
+        let mut queue = self.queue.lock();
+        assert!(
+            queue.operations_begun == queue.operations_ended && number > queue.operations_begun,
+            "operations can be numbered only upwards, and while none is under way"
+        );
+        (queue.operations_begun, queue.operations_ended) = (number - 1, number - 1);
+    }
+
     /// Returns when nobody is left behind the closed gate.
     pub(super) fn clear(&self) {
         let _stall = Stall::excused();

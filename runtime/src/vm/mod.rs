@@ -4,7 +4,7 @@
 //! | For | Use |
 //! |---|---|
 //! | stopping every thread, or one, where its frames can be read | [`World`], [`Guest`], [`Safepoint`] |
-//! | monitors in objects that move | [`LockWord`], [`Locker`] |
+//! | monitors in objects that move | [`LockWord`], [`Locker`], [`BiasClass`] |
 //! | waiting for a descriptor that the VM owns | [`park_until_ready`] |
 //! | calling code that must stay on its OS thread | [`foreign`], [`pin`], [`expect_blocking`] |
 //! | keeping a guest on an OS thread that is ending | [`ThreadLease`] |
@@ -50,6 +50,7 @@ pub use guest::{Guest, PollWord};
 pub(crate) use monitor::blocker_of_locker;
 #[cfg(loom)]
 pub use monitor::patrol_monitors;
+pub use monitor::{BiasClass, BiasPolicy, Obstacle, Revocation};
 pub use monitor::{Contention, Interrupted, LockWord, Locker, NotOwner, Waiting, Wakeup};
 pub use readiness::{Readiness, park_until_ready, unpark};
 pub(crate) use seat::turn_out_occupant;

@@ -103,6 +103,15 @@ impl<T: Send + Sync> World<T> {
         action(guest)
     }
 
+    /// Gives the next operation this [id](Safepoint::id), so that tools can be tried on large ones.
+    ///
+    /// # Panics
+    ///
+    /// If an operation is under way, or `id` is not above those so far.
+    pub fn skip_to_operation(&self, id: u64) {
+        self.0.gate.skip_to(id);
+    }
+
     /// The guests that have not retired, in no order.
     pub fn guests(&self) -> Vec<Arc<Guest<T>>> {
         self.0.register.all().collect()

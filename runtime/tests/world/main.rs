@@ -1,5 +1,6 @@
 //! Tests of safepoints, handshakes and foreign code. Most run once in each mode.
 
+mod bias;
 mod carriers;
 mod foreign;
 mod handshakes;

@@ -1,14 +1,16 @@
 //! A thread as monitors know it: a small id, and an interrupt.
 
+use std::collections::VecDeque;
 use std::time::Duration;
 use std::{fmt, ptr};
 
 use super::Interrupted;
 use super::pool::Pool;
 use super::word::MAX_LOCKER;
+use crate::Thread;
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::facade::atomic::{AtomicBool, AtomicPtr, fence};
-use crate::facade::{global, hint};
+use crate::facade::{Lock, MODEL, global, hint};
 use crate::scheduler::Urgency;
 use crate::thread::record::Record;
 use crate::thread::state::{Token, WaitReason};
@@ -17,6 +19,13 @@ use crate::thread::{Limit, current_record, wait_within, wake};
 global! {
     static PROFILES: Pool<Profile> = Pool::new();
 }
+global! {
+    static RESTING: Lock<VecDeque<u32>> = Lock::new(VecDeque::new());
+}
+
+/// Words stay biased to a locker that has been dropped, and pass with its id to the next. That is
+/// safe, but a revocation would name the wrong thread. So this many such ids rest before they are reused.
+const MAX_RESTING: usize = if MODEL { 0 } else { 1024 };
 
 /// What others can learn from a locker's id.
 #[derive(Default)]
@@ -25,9 +34,16 @@ pub(super) struct Profile {
     thread: AtomicPtr<Record>,
     /// It has been moved from a wait set to the contenders, and does not own the monitor yet.
     pub(super) notified: hint::AtomicBool,
+    /// Set from the locker's first bias until its id is free again.
+    biased_thread: Lock<Option<Thread>>,
 }
 
 impl Profile {
+    /// The thread that biases with this id belong to, which may have ended.
+    pub(super) fn biased_thread(&self) -> Option<Thread> {
+        self.biased_thread.lock().clone()
+    }
+
     pub(super) fn of(locker: u32) -> &'static Self {
         PROFILES.get(locker - 1)
     }
@@ -47,6 +63,7 @@ pub struct Locker {
     id: u32,
     /// Its profile names its thread.
     introduced: hint::AtomicBool,
+    has_had_bias: hint::AtomicBool,
     interrupted: AtomicBool,
     /// It is in a wait that an interrupt ends. A wake at any other time would cut a park short.
     listening: AtomicBool,
@@ -64,6 +81,7 @@ impl Locker {
         Self {
             id,
             introduced: hint::AtomicBool::new(false),
+            has_had_bias: hint::AtomicBool::new(false),
             interrupted: AtomicBool::new(false),
             listening: AtomicBool::new(false),
         }
@@ -128,6 +146,26 @@ impl Locker {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn has_had_bias(&self) -> bool {
+        self.has_had_bias.load(Relaxed)
+    }
+
+    /// Lets a revocation name the locker's thread.
+    #[inline(always)]
+    pub(super) fn accept_bias(&self) {
+        #[cold]
+        fn for_the_first_time(locker: &Locker) {
+            locker.introduce();
+            let thread = crate::current();
+            *Profile::of(locker.id).biased_thread.lock() = Some(thread);
+            locker.has_had_bias.store(true, Relaxed);
+        }
+        if !self.has_had_bias() {
+            for_the_first_time(self);
+        }
+    }
+
     fn set_thread(&self, thread: *const Record) {
         let profile = Profile::of(self.id);
         // Neighbours share the cache line, so it is not written for nothing.
@@ -166,7 +204,23 @@ impl Default for Locker {
 impl Drop for Locker {
     fn drop(&mut self) {
         self.set_thread(ptr::null());
-        PROFILES.give_back(self.id - 1);
+        if self.has_had_bias() {
+            rest(self.id);
+        } else {
+            PROFILES.give_back(self.id - 1);
+        }
+    }
+}
+
+/// Frees the id that has rested longest, in exchange for this one.
+fn rest(id: u32) {
+    let mut resting = RESTING.lock();
+    resting.push_back(id);
+    let rested = (resting.len() > MAX_RESTING).then(|| resting.pop_front());
+    drop(resting);
+    if let Some(id) = rested.flatten() {
+        let _thread = Profile::of(id).biased_thread.lock().take();
+        PROFILES.give_back(id - 1);
     }
 }
 

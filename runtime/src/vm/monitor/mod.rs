@@ -3,6 +3,9 @@
 //! | File       | Job |
 //! |------------|-----|
 //! | `word`     | the word, and the calls that never park |
+//! | `bias`     | a word that one thread enters with plain stores |
+//! | `class`    | when a class of locks loses its biases in bulk |
+//! | `revocation` | the VM operations that take a bias away |
 //! | `inflated` | a monitor that has queues, and whose turn it is |
 //! | `waits`    | the halves that park |
 //! | `locker`   | a thread's id, and its interrupt |
@@ -20,16 +23,22 @@
 //! A word is made to name an entry, and ceases to, only under that entry's lock. Whoever has read an
 //! index locks the entry and reads the word again, since the entry may serve another word by then.
 
+mod bias;
+mod class;
 mod inflated;
 mod locker;
 mod patrol;
 mod pool;
+mod revocation;
 mod waits;
 mod word;
 
+pub use bias::Obstacle;
+pub use class::{BiasClass, BiasPolicy};
 pub use locker::Locker;
 #[cfg(loom)]
 pub use patrol::patrol_monitors;
+pub use revocation::Revocation;
 pub(crate) use waits::blocker_of_locker;
 pub use waits::{Contention, Waiting, Wakeup};
 pub use word::LockWord;

@@ -1,16 +1,18 @@
 //! The lock word, and the calls that never park.
 //!
-//! | Bits 31..8 | 7..2        | 1..0 | Meaning |
-//! |------------|-------------|------|---------|
-//! | 0          | 0           | `00` | free |
-//! | owner      | entries − 1 | `01` | thin |
-//! | index      | index       | `10` | inflated |
-//! |            |             | `11` | unused: room for a bias owner, with an epoch and a count |
+//! | Bits 31..8 | 7..2           | 1..0 | Meaning |
+//! |------------|----------------|------|---------|
+//! | 0          | 0              | `00` | free |
+//! | 0          | 0              | `01` | free, and never to be biased |
+//! | owner      | entries − 1    | `01` | thin |
+//! | index      | index          | `10` | inflated |
+//! | locker     | epoch, entries | `11` | biased: see `bias` |
 //!
 //! Even the owner changes a thin word by compare-and-swap, since a contender may inflate it.
 
 use std::fmt;
 
+use super::bias::Bias;
 use super::inflated::{Locked, Monitor};
 use super::locker::Profile;
 use super::{Contention, Locker, NotOwner, Waiting};
@@ -18,11 +20,14 @@ use crate::facade::atomic::AtomicU32;
 use crate::facade::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::facade::{MODEL, spin_for};
 
-const FREE: u32 = 0;
+pub(super) const FREE: u32 = 0;
+pub(super) const UNBIASED: u32 = THIN;
 const THIN: u32 = 0b01;
 const INFLATED: u32 = 0b10;
-const TAG_BITS: u32 = 2;
-const OWNER_SHIFT: u32 = 8;
+pub(super) const BIASED: u32 = 0b11;
+pub(super) const TAG_MASK: u32 = 0b11;
+pub(super) const TAG_BITS: u32 = 2;
+pub(super) const OWNER_SHIFT: u32 = 8;
 const ONE_ENTRY: u32 = 1 << TAG_BITS;
 const MAX_THIN_ENTRIES: u64 = 1 << (OWNER_SHIFT - TAG_BITS);
 
@@ -47,11 +52,15 @@ fn naming(monitor: Monitor) -> u32 {
 
 /// A word that is free, or thin.
 #[derive(Clone, Copy)]
-struct Thin(u32);
+pub(super) struct Thin(u32);
 
 impl Thin {
+    pub(super) fn held(owner: u32, entries: u32) -> u32 {
+        owner << OWNER_SHIFT | (entries - 1) << TAG_BITS | THIN
+    }
+
     fn owner(self) -> Option<u32> {
-        (self.0 != FREE).then_some(self.0 >> OWNER_SHIFT)
+        (self.0 > UNBIASED).then_some(self.0 >> OWNER_SHIFT)
     }
 
     fn entries(self) -> u64 {
@@ -62,6 +71,7 @@ impl Thin {
 
 enum Shape {
     Thin(Thin),
+    Biased(Bias),
     /// The word stays as it is until this is dropped.
     Inflated(Locked),
 }
@@ -70,6 +80,7 @@ impl Shape {
     fn owner(&self) -> Option<u32> {
         match self {
             Self::Thin(thin) => thin.owner(),
+            Self::Biased(bias) => bias.holder(),
             Self::Inflated(monitor) => monitor.owner(),
         }
     }
@@ -102,7 +113,7 @@ impl Shape {
 /// ```
 #[derive(Default)]
 #[repr(transparent)]
-pub struct LockWord(AtomicU32);
+pub struct LockWord(pub(super) AtomicU32);
 
 impl LockWord {
     /// An unlocked word.
@@ -138,11 +149,7 @@ impl LockWord {
     /// If the caller does not own the monitor.
     #[inline]
     pub fn exit(&self, me: &Locker) -> Result<(), NotOwner> {
-        let once = entered_once_by(me);
-        if self.0.load(Relaxed) == once && self.replace(once, FREE) {
-            return Ok(());
-        }
-        self.exit_slowly(me)
+        self.exit_to(FREE, me)
     }
 
     /// Whether `me` owns the monitor.
@@ -159,6 +166,7 @@ impl LockWord {
     pub fn entry_count(&self) -> u64 {
         match self.shape() {
             Shape::Thin(thin) => thin.entries(),
+            Shape::Biased(bias) => bias.entries().into(),
             Shape::Inflated(monitor) => monitor.entries(),
         }
     }
@@ -198,7 +206,7 @@ impl LockWord {
     /// The [ids](Locker::id) of the lockers that wait to own the monitor, notified ones included.
     pub fn contenders(&self) -> Vec<u32> {
         match self.shape() {
-            Shape::Thin(_) => Vec::new(),
+            Shape::Thin(_) | Shape::Biased(_) => Vec::new(),
             Shape::Inflated(monitor) => monitor.contenders().collect(),
         }
     }
@@ -206,7 +214,7 @@ impl LockWord {
     /// The [ids](Locker::id) of the lockers that wait to be notified, oldest first.
     pub fn waiters(&self) -> Vec<u32> {
         match self.shape() {
-            Shape::Thin(_) => Vec::new(),
+            Shape::Thin(_) | Shape::Biased(_) => Vec::new(),
             Shape::Inflated(monitor) => monitor.waiters().collect(),
         }
     }
@@ -221,8 +229,25 @@ impl LockWord {
 impl LockWord {
     /// An entry acquires and an exit releases. An inflation publishes its place in the table.
     #[inline(always)]
-    fn replace(&self, old: u32, new: u32) -> bool {
+    pub(super) fn replace(&self, old: u32, new: u32) -> bool {
         self.0.compare_exchange(old, new, AcqRel, Relaxed).is_ok()
+    }
+
+    /// The word is neither free nor biased, and so will not become biased.
+    #[inline(always)]
+    pub(super) fn enter_unbiased(&self, me: &Locker) -> Result<(), Contention> {
+        me.introduce();
+        self.enter_slowly(me)
+    }
+
+    /// The last exit leaves `free` in the word.
+    #[inline(always)]
+    pub(super) fn exit_to(&self, free: u32, me: &Locker) -> Result<(), NotOwner> {
+        let once = entered_once_by(me);
+        if self.0.load(Relaxed) == once && self.replace(once, free) {
+            return Ok(());
+        }
+        self.exit_slowly(free, me)
     }
 
     #[inline(always)]
@@ -231,6 +256,9 @@ impl LockWord {
             let word = self.0.load(Acquire);
             if word & INFLATED == 0 {
                 return Shape::Thin(Thin(word));
+            }
+            if let Some(bias) = Bias::of(word) {
+                return Shape::Biased(bias);
             }
             let monitor = Monitor::at(word >> TAG_BITS).lock();
             if self.0.load(Relaxed) == word {
@@ -254,6 +282,7 @@ impl LockWord {
     fn inflated(&self, shape: Shape) -> Option<Locked> {
         match shape {
             Shape::Thin(thin) => self.inflate(thin),
+            Shape::Biased(_) => refuse_biased(),
             Shape::Inflated(monitor) => Some(monitor),
         }
     }
@@ -291,6 +320,7 @@ impl LockWord {
                         None => false,
                     }
                 }
+                Shape::Biased(_) => refuse_biased(),
                 Shape::Inflated(monitor) => {
                     if monitor.try_enter(me.id()) {
                         return Ok(());
@@ -315,22 +345,23 @@ impl LockWord {
     }
 
     #[inline(never)]
-    fn exit_slowly(&self, me: &Locker) -> Result<(), NotOwner> {
+    fn exit_slowly(&self, free: u32, me: &Locker) -> Result<(), NotOwner> {
         loop {
             match self.shape_if_held_by(me)? {
                 Shape::Thin(thin) => {
                     let exited = match thin.entries() {
-                        1 => FREE,
+                        1 => free,
                         _ => thin.0 - ONE_ENTRY,
                     };
                     if self.replace(thin.0, exited) {
                         return Ok(());
                     }
                 }
+                Shape::Biased(_) => refuse_biased(),
                 Shape::Inflated(mut monitor) => {
                     monitor.exit();
                     if monitor.is_unused() {
-                        self.0.store(FREE, Release); // Partner: `replace`.
+                        self.0.store(free, Release); // Partner: `replace`.
                         monitor.vacate();
                     } else {
                         monitor.unlock_and_wake();
@@ -347,6 +378,11 @@ impl LockWord {
         }
         Ok(())
     }
+}
+
+#[cold]
+fn refuse_biased() -> ! {
+    panic!("a biased lock word needs `enter_biased`, `exit_biased` and `begin_wait_biased`")
 }
 
 fn is_running(locker: u32) -> bool {
