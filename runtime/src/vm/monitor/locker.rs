@@ -1,6 +1,7 @@
 //! A thread as monitors know it: a small id, and an interrupt.
 
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::time::Duration;
 use std::{fmt, ptr};
 
@@ -34,14 +35,15 @@ pub(super) struct Profile {
     thread: AtomicPtr<Record>,
     /// It has been moved from a wait set to the contenders, and does not own the monitor yet.
     pub(super) notified: hint::AtomicBool,
-    /// Set from the locker's first bias until its id is free again.
-    biased_thread: Lock<Option<Thread>>,
+    /// Set from the locker's first bias until its id is free again. Only a model drops a profile, and
+    /// by then it cannot drop a thread.
+    biased_thread: Lock<ManuallyDrop<Option<Thread>>>,
 }
 
 impl Profile {
     /// The thread that biases with this id belong to, which may have ended.
     pub(super) fn biased_thread(&self) -> Option<Thread> {
-        self.biased_thread.lock().clone()
+        Option::clone(&self.biased_thread.lock())
     }
 
     pub(super) fn of(locker: u32) -> &'static Self {
@@ -158,7 +160,7 @@ impl Locker {
         fn for_the_first_time(locker: &Locker) {
             locker.introduce();
             let thread = crate::current();
-            *Profile::of(locker.id).biased_thread.lock() = Some(thread);
+            **Profile::of(locker.id).biased_thread.lock() = Some(thread);
             locker.has_had_bias.store(true, Relaxed);
         }
         if !self.has_had_bias() {
