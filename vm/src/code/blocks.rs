@@ -10,8 +10,8 @@ use pirn_classfile::Instruction as Bytecode;
 use rustc_hash::FxHashMap;
 
 use super::emit::{Emitter, Operand};
-use super::{Code, Effect, Flow, Handler, Instruction, Op, Switch, address_of};
-use crate::natives::{Bodies, Body};
+use super::{Code, Effect, Flow, Handler, Instruction, Op, Probe, Switch, address_of};
+use crate::natives::{self, Bodies, Body};
 use crate::prelude::*;
 use crate::{interpreter, jni};
 
@@ -22,10 +22,10 @@ const SPARE_SLOTS: u16 = 2;
 const MAX_INSTRUCTIONS: usize = 1 << 22;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-struct Label {
+pub(super) struct Label {
     /// 0 for the method itself, and otherwise one more than an index into `calls`.
     context: usize,
-    bci: u16,
+    pub(super) bci: u16,
 }
 
 /// One call of a subroutine.
@@ -35,7 +35,25 @@ struct SubroutineCall {
     returns_to: Label,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Mode {
+    Plain,
+    /// As `Plain`, and it lists the origins.
+    Listed,
+    /// Each bytecode begins with a probe, and with every operand in place. It lists the origins.
+    Probed,
+}
+
+/// Where the instructions of one bytecode begin.
+pub(super) struct Origin {
+    pub(super) index: usize,
+    pub(super) label: Label,
+    pub(super) operands: Box<[Operand]>,
+}
+
 pub(super) struct Translator {
+    mode: Mode,
+    origins: Vec<Origin>,
     pub(super) method: &'static Method,
     pub(super) out: Emitter,
     /// Whether a return must first release monitors.
@@ -51,7 +69,8 @@ pub(super) struct Translator {
 }
 
 /// `None` if the method is too large.
-pub(super) fn translate(method: &'static Method, bodies: Bodies) -> Option<Code> {
+pub(super) fn translate(method: &'static Method, mode: Mode) -> Option<(Code, Vec<Origin>)> {
+    let bodies = natives::find(method);
     let argument_slots = method.argument_slots() as u16;
     let bytecode = method.bytecode().filter(|_| bodies.full.is_none());
     let (locals, operands) = bytecode.map_or((argument_slots, 0), |code| {
@@ -59,6 +78,8 @@ pub(super) fn translate(method: &'static Method, bodies: Bodies) -> Option<Code>
     });
     let slots = locals.checked_add(operands)?.checked_add(SPARE_SLOTS)?;
     let mut this = Translator {
+        mode,
+        origins: Vec::new(),
         method,
         out: Emitter::new(locals),
         locks: method.flags.contains(Flags::SYNCHRONIZED),
@@ -82,25 +103,29 @@ pub(super) fn translate(method: &'static Method, bodies: Bodies) -> Option<Code>
             0,
         );
     }
+    this.probe(Probe::Entry);
     let handlers = match bytecode {
         Some(code) => this.blocks(&code.handlers().collect::<Vec<_>>())?,
         None => this.native(bodies),
     };
     this.join();
-    Some(Code {
+    let code = Code {
         method,
         id: 0,
         argument_slots,
         locals,
         slots,
         result: method.result_kind(),
-        leaf: bodies.leaf,
+        leaf: bodies.leaf.filter(|_| mode != Mode::Probed),
         instructions: this.out.instructions.into(),
         sites: this.out.sites.into(),
         handlers,
         references: OnceLock::new(),
+        is_probed: mode == Mode::Probed,
+        probing: Default::default(),
         lines: OnceLock::new(),
-    })
+    };
+    Some((code, this.origins))
 }
 
 impl Translator {
@@ -123,8 +148,31 @@ impl Translator {
             Effect::Call(self.method.result_kind()),
             Flow::Next,
         );
+        self.out.cover(self.method.result_kind());
+        self.probe(Probe::NativeExit);
         self.emit_return(Op::ReturnVoid, 0);
         Box::default()
+    }
+
+    fn probe(&mut self, probe: Probe) {
+        if self.mode == Mode::Probed {
+            self.out.act(Op::Probe, [probe as u16, 0, 0], 0);
+        }
+    }
+
+    fn begin_bytecode(&mut self, bci: u16) {
+        if self.mode == Mode::Probed {
+            self.out.place_before_probe();
+        }
+        self.out.begin_bytecode(bci);
+        if self.mode != Mode::Plain {
+            let (index, operands) = (self.out.instructions.len(), self.out.operands[..].into());
+            self.origins.push(Origin {
+                index,
+                label: self.label(bci),
+                operands,
+            });
+        }
     }
 
     fn decode(&self, bci: usize) -> (Bytecode<'static>, usize) {
@@ -158,7 +206,7 @@ impl Translator {
             self.out.begin_block(depth);
             if let Some(bci) = self.block(label.bci.into(), &starts) {
                 let following = Label { bci, ..label };
-                self.out.begin_bytecode(bci);
+                self.begin_bytecode(bci);
                 if self.placed.contains_key(&following) {
                     self.jump(following);
                 } else {
@@ -181,7 +229,9 @@ impl Translator {
                 }
                 handlers.push((range.clone(), target, entry.catch_type));
             }
-            if self.out.instructions.len() + handlers.len() > MAX_INSTRUCTIONS {
+            if self.mode == Mode::Plain
+                && self.out.instructions.len() + handlers.len() > MAX_INSTRUCTIONS
+            {
                 return None;
             }
         }
@@ -190,6 +240,7 @@ impl Translator {
             .map(|(range, target, catch_type)| Handler {
                 range,
                 target: self.placed[&target],
+                bci: target.bci,
                 catch_type,
                 class: OnceLock::new(),
             });
@@ -200,8 +251,9 @@ impl Translator {
     fn block(&mut self, mut bci: usize, starts: &[bool]) -> Option<u16> {
         loop {
             let (bytecode, next) = self.decode(bci);
+            self.begin_bytecode(bci as u16);
+            self.probe(Probe::Bytecode);
             let count = self.out.sites.len();
-            self.out.begin_bytecode(bci as u16);
             match bytecode {
                 Bytecode::Goto(bci) => self.jump(self.label(bci)),
                 Bytecode::Jsr(start) => self.call_subroutine(start, next as u16),

@@ -48,6 +48,18 @@ impl Emitter {
         self.had_result = std::mem::take(&mut self.has_result);
     }
 
+    /// Ends a bytecode so that nothing is left for the next to fold in.
+    pub(super) fn place_before_probe(&mut self) {
+        self.top = self.top.max(self.next_slot());
+        self.place_all();
+        self.has_result = false;
+    }
+
+    /// Counts a native method's result as in use, even if there were no arguments in its place.
+    pub(super) fn cover(&mut self, result: Kind) {
+        self.top = self.top.max(result.slots() as u16);
+    }
+
     pub(super) fn next_slot(&self) -> u16 {
         self.slot_of(self.operands.len())
     }
@@ -94,7 +106,8 @@ impl Emitter {
         let last = self
             .instructions
             .pop_if(|last| self.had_result && ops.contains(&last.fetch().0))?;
-        self.sites.pop();
+        // What replaces it does the work of its bytecode too.
+        self.bci = self.sites.pop().map_or(self.bci, |site| site.bci);
         self.operands.pop();
         Some(last)
     }

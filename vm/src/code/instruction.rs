@@ -16,6 +16,8 @@ pub(crate) enum Op {
     Link,
     // The same, where a null needs nothing resolved.
     LinkCheckCast, LinkInstanceOf,
+    /// `a` is a `Probe`, and `data` is 1 at a breakpoint.
+    Probe,
     Nop, Move,
     /// Also writes `a + 1` from `c`.
     MovePair,

@@ -7,6 +7,7 @@
 mod blocks;
 mod emit;
 mod instruction;
+mod probed;
 mod references;
 mod translate;
 
@@ -14,12 +15,13 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicPtr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 pub(crate) use instruction::{Instruction, Op, Switch, address_of, pointee};
+pub(crate) use probed::{Probe, set_all_probed};
 use references::ReferenceMaps;
 
-use crate::natives::{self, Body};
+use crate::natives::Body;
 use crate::prelude::*;
 use crate::thread::{Frame, Slot};
 
@@ -34,11 +36,18 @@ pub(crate) static FROM_RUST: [Instruction; 2] =
 
 /// The header of a method's code. Its `data` is the bytes that a frame takes, above the code's id,
 /// and the first instruction follows it.
-pub(crate) struct Entry(AtomicPtr<Instruction>);
+pub(crate) struct Entry {
+    header: AtomicPtr<Instruction>,
+    /// The code without probes, once it has been made.
+    plain: OnceLock<&'static Code>,
+}
 
 impl Default for Entry {
     fn default() -> Self {
-        Self(AtomicPtr::new((&raw const UNTRANSLATED).cast_mut()))
+        Self {
+            header: AtomicPtr::new((&raw const UNTRANSLATED).cast_mut()),
+            plain: OnceLock::new(),
+        }
     }
 }
 
@@ -46,10 +55,20 @@ impl Entry {
     /// The header, the bytes that a frame takes, and the code's id.
     #[inline(always)]
     pub(crate) fn read(&self) -> (*const Instruction, usize, u32) {
-        let header = self.0.load(Acquire);
+        let header = self.header.load(Acquire);
         // SAFETY: it is always a header, and none is freed.
         let data = unsafe { (*header).data() };
         (header, (data >> 32) as usize, data as u32)
+    }
+
+    /// Whether a call would run `code`.
+    #[inline(always)]
+    pub(crate) fn leads_to(&self, code: &Code) -> bool {
+        ptr::eq(self.header.load(Acquire), code.instructions.as_ptr())
+    }
+
+    fn set(&self, header: *const Instruction) {
+        self.header.store(header.cast_mut(), Release);
     }
 }
 
@@ -89,6 +108,7 @@ pub(crate) struct Handler {
     /// Indexes of instructions.
     range: Range<u32>,
     target: u32,
+    bci: u16,
     /// A constant, or 0 for any exception.
     pub(crate) catch_type: u16,
     pub(crate) class: OnceLock<&'static Class>,
@@ -109,11 +129,23 @@ pub(crate) struct Code {
     handlers: Box<[Handler]>,
     /// Made when a collection first finds the method on a stack.
     references: OnceLock<ReferenceMaps>,
+    /// Whether it stops for a debugger at each bytecode.
+    pub(crate) is_probed: bool,
+    probing: probed::Probing,
     /// Each `(bci, line)`, ascending.
     lines: OnceLock<Box<[(u16, u16)]>>,
 }
 
 impl Code {
+    fn publish(mut self) -> &'static Self {
+        let id = CODES.push_with(|id| {
+            self.id = id as u32;
+            self.instructions[0].replace(Op::Nop, (self.frame_bytes() << 32 | id) as u64);
+            self
+        });
+        &CODES[id]
+    }
+
     #[inline]
     pub(crate) fn with_id(id: u32) -> &'static Self {
         &CODES[id as usize]
@@ -125,6 +157,22 @@ impl Code {
 
     pub(crate) fn first_instruction(&self) -> &Instruction {
         &self.instructions[1]
+    }
+
+    /// Whether it was made from bytecode, and not from a body in Rust or C.
+    pub(crate) fn is_bytecode(&self) -> bool {
+        !self
+            .instructions
+            .iter()
+            .take(4)
+            .any(|instruction| instruction.fetch().0 == Op::Native)
+    }
+
+    /// The bci of the handler that starts at `target`.
+    pub(crate) fn handler_bci(&self, target: *const Instruction) -> u16 {
+        let index = self.index_of(target) as u32;
+        let handler = self.handlers.iter().find(|handler| handler.target == index);
+        handler.map_or(self.site_at(target).bci, |handler| handler.bci)
     }
 
     pub(crate) fn does_nothing(&self) -> bool {
@@ -183,28 +231,26 @@ impl Method {
     pub(crate) fn code(&'static self, thread: &JavaThread) -> Result<&'static Code> {
         match self.entry.read() {
             (header, _, id) if !ptr::eq(header, &UNTRANSLATED) => Ok(Code::with_id(id)),
-            _ => self.translate(thread),
+            _ => self.choose_code(thread),
         }
     }
 
     #[cold]
-    fn translate(&'static self, thread: &JavaThread) -> Result<&'static Code> {
+    fn choose_code(&'static self, thread: &JavaThread) -> Result<&'static Code> {
+        let code = self.plain_code(thread)?.as_wanted();
+        self.entry.set(code.instructions.as_ptr());
+        Ok(code)
+    }
+
+    pub(crate) fn plain_code(&'static self, thread: &JavaThread) -> Result<&'static Code> {
+        if let Some(code) = self.entry.plain.get() {
+            return Ok(code);
+        }
         self.holder().link(thread)?;
-        let Some(mut code) = blocks::translate(self, natives::find(self)) else {
-            let message = format_args!("a frame of '{self}' would have over 65,535 slots");
+        let Some((code, _)) = blocks::translate(self, blocks::Mode::Plain) else {
+            let message = format_args!("'{self}' is too large: a frame may have 65,535 slots");
             return Err(thread.throw(Exception::StackOverflow, message));
         };
-        let id = CODES.push_with(|id| {
-            code.id = id as u32;
-            code.instructions[0].replace(Op::Nop, (code.frame_bytes() << 32 | id) as u64);
-            code
-        });
-        // Threads may race, and all use the first one's code.
-        let (old, new) = (&raw const UNTRANSLATED, CODES[id].instructions.as_ptr());
-        _ = self
-            .entry
-            .0
-            .compare_exchange(old.cast_mut(), new.cast_mut(), AcqRel, Acquire);
-        self.code(thread)
+        Ok(self.entry.plain.get_or_init(|| code.publish()))
     }
 }

@@ -10,6 +10,7 @@ use std::cmp::Ordering;
 use super::trap::Trap;
 use crate::code::{Code, Instruction};
 use crate::invoke::Adapter;
+use crate::natives::Body;
 use crate::object::{ELEMENTS_OFFSET, Primitive};
 use crate::prelude::*;
 use crate::thread::{Frame, Slot};
@@ -290,11 +291,12 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     pub(super) fn call_leaf(&mut self, code: &'static Code) -> Step {
+        // A method with a breakpoint needs its frame.
+        let leaf = code.leaf.filter(|_| code.method.entry.leads_to(code));
+        let arguments = self.slot(self.instruction().a);
         // SAFETY: the arguments are those of the method that the leaf fits.
-        match code
-            .leaf
-            .map(|leaf| unsafe { leaf(self.thread, self.slot(self.instruction().a)) })
-        {
+        let run = |leaf: Body| unsafe { leaf(self.thread, arguments) };
+        match leaf.map(run) {
             Some(Ok(())) => self.next(),
             _ => self.call(code.method),
         }

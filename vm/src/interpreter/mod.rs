@@ -20,6 +20,7 @@ mod trap;
 mod unwind;
 
 pub(crate) use trap::Trap;
+pub(crate) use unwind::catches;
 
 use crate::prelude::*;
 

@@ -35,7 +35,8 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
         Op::LinkCheckCast if m.b::<u32>() == 0 => m.next(),
         Op::LinkInstanceOf if m.b::<u32>() == 0 => m.finish(0),
         Op::Link | Op::LinkCheckCast | Op::LinkInstanceOf => Err(Trap::Link),
-        Op::Nop => m.next(),
+        Op::Probe if data != 0 || m.thread.attention.is_wanted() => Err(Trap::Probe),
+        Op::Nop | Op::Probe => m.next(),
         Op::Move => m.unary(|x: u32| x),
         // One store, so that a long can be read back without a stall.
         Op::MovePair => m.binary(|low: u32, high: u32| u64::from(high) << 32 | u64::from(low)),

@@ -3,6 +3,7 @@
 use super::machine::Machine;
 use super::{link, unwind};
 use crate::code::Op;
+use crate::debug;
 use crate::prelude::*;
 
 /// Why the interpreter has stopped. Unless a variant says otherwise, the instruction has not run.
@@ -13,6 +14,7 @@ pub(crate) enum Trap {
     /// The last instruction has run, and it is time to see whether the runtime wants the thread.
     Poll,
     Link,
+    Probe,
     /// The method has no code yet, or the stack has no room for it.
     NoRoom(&'static Method),
     /// The receiver's class has not been asked for the method yet.
@@ -37,17 +39,29 @@ pub(super) fn handle(thread: &JavaThread) -> Result<(Op, u64)> {
     if thread.guest().poll_word().is_raised() {
         thread.poll();
     }
-    match trap {
-        Trap::Poll => {}
-        Trap::Link => match thread.scope(|| link::link(thread)) {
-            Ok(linked) => return Ok(linked),
-            Err(Thrown) => unwind::unwind(thread)?,
-        },
-        _ => thread
-            .scope(|| remedy(thread, trap))
-            .or_else(|Thrown| unwind::unwind(thread))?,
+    let obeyed = thread
+        .attention
+        .has_order()
+        .then(|| debug::obey(thread))
+        .flatten();
+    let outcome = obeyed.map_or_else(|| resolve(thread, trap), |outcome| outcome.map(|()| None));
+    match outcome {
+        Ok(Some(linked)) => return Ok(linked),
+        Ok(None) => {}
+        Err(Thrown) => unwind::unwind(thread)?,
     }
     Ok(machine(thread).instruction().fetch())
+}
+
+/// Returns what linking has given, if that was the trap.
+#[inline(always)]
+fn resolve(thread: &JavaThread, trap: Trap) -> Result<Option<(Op, u64)>> {
+    thread.scope(|| match trap {
+        Trap::Poll => Ok(None),
+        Trap::Link => link::link(thread).map(Some),
+        Trap::Probe => debug::probe(thread).map(|()| None),
+        _ => remedy(thread, trap).map(|()| None),
+    })
 }
 
 pub(super) fn machine(thread: &JavaThread) -> Machine<'_> {
@@ -69,7 +83,9 @@ fn remedy(thread: &JavaThread, trap: Trap) -> Result {
         after.save();
     };
     match trap {
-        Trap::Exit | Trap::Poll | Trap::Link => unreachable!("the callers see to these"),
+        Trap::Exit | Trap::Poll | Trap::Link | Trap::Probe => {
+            unreachable!("the callers see to these")
+        }
         Trap::NoRoom(method) => {
             let first = u32::from(before.instruction().a);
             let bytes = method.code(thread)?.frame_bytes();

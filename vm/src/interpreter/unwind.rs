@@ -1,38 +1,52 @@
 //! Finds the handler of the pending exception.
 
 use crate::code::{Code, Handler};
+use crate::debug;
 use crate::prelude::*;
-use crate::thread::Frame;
 
 /// Pops frames until one can go on in a handler, or up to the mark of the call from Rust.
 pub(super) fn unwind(thread: &JavaThread) -> Result {
-    let stack = &thread.stack;
-    loop {
-        // SAFETY: at least the mark is left.
-        let frame @ Frame { at, base, .. } = unsafe { *stack.top.get() };
-        let code = frame.code().ok_or(Thrown)?;
-        let operand = |slot: u16| stack.slot(base + u32::from(slot));
+    let (stack, is_watched) = (&thread.stack, debug::is_possible());
+    while let Some(code) = stack.youngest().code() {
+        let frame = stack.youngest();
+        let operand = |slot: u16| stack.slot(frame.base + u32::from(slot));
         // A callee has written over its arguments, which the collector would take for ours again.
         // SAFETY: the slots are the frame's, and no handler reads them.
-        (code.locals..code.site_at(at).top).for_each(|slot| unsafe { operand(slot).write(0) });
-        if let Some((_, target)) = code
-            .handlers_at(at)
-            .find(|(handler, _)| catches(thread, code, handler))
-        {
+        (code.locals..code.site_at(frame.at).top)
+            .for_each(|slot| unsafe { operand(slot).write(0) });
+        if is_watched {
+            debug::note_throw(thread);
+        }
+        let found = code
+            .handlers_at(frame.at)
+            .find(|(handler, _)| catches(thread, code, handler));
+        if stack.youngest().code != frame.code {
+            // A debugger has given the frame probes while a class was being loaded.
+            continue;
+        }
+        if let Some((_, target)) = found {
             // SAFETY: a handler starts with the exception as its only operand.
             unsafe {
                 operand(code.locals).write(thread.exception.take());
-                (*stack.top.get()).at = target;
+                stack.move_youngest(target);
+            }
+            if is_watched {
+                debug::note_catch(thread);
             }
             return Ok(());
         }
+        if is_watched {
+            debug::note_abrupt_exit(thread);
+        }
         thread.unlock_frame();
-        stack.top.set(stack.top.get().wrapping_add(1));
+        // SAFETY: it is no mark.
+        unsafe { stack.pop() };
     }
+    Err(Thrown)
 }
 
 /// If the handler's class cannot be resolved, that error becomes the pending exception.
-fn catches(thread: &JavaThread, code: &Code, handler: &Handler) -> bool {
+pub(crate) fn catches(thread: &JavaThread, code: &Code, handler: &Handler) -> bool {
     if handler.catch_type == 0 {
         return true;
     }

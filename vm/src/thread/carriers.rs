@@ -5,8 +5,11 @@ use std::sync::OnceLock;
 
 use pirn::sync::Mutex;
 use pirn::{Handle, Runtime};
+use pirn_classfile::build::{Body, ClassBuilder, words};
 
-use super::{State, attach};
+use super::{State, attach, mounts, status};
+use crate::class::{Definition, Loader};
+use crate::natives::{Bindings, Unused, native};
 use crate::prelude::*;
 use crate::{boot, os};
 
@@ -36,7 +39,15 @@ static GET_INTEGER: KnownMethod = KnownMethod::new(
 static INTEGER_VALUE: KnownField<i32> = KnownField::new("java/lang/Integer", "value");
 static GROUP: KnownClass = KnownClass::new("java/lang/ThreadGroup");
 
+pub(super) static RUNTIME: OnceLock<Handle> = OnceLock::new();
+
+/// The task of each carrier's `Thread`. Its `serve` is the scheduler.
+pub(crate) const CARRIER_CLASS: &str = "jdk/internal/vm/VirtualThreadCarrier";
+pub(crate) const NATIVES: &[Bindings] = &[(CARRIER_CLASS, &[native!("serve", serve)])];
+
 thread_local! {
+    /// What `serve` is to call, from `carry` until it does.
+    static SCHEDULER: Cell<Option<*mut dyn FnMut()>> = const { Cell::new(None) };
     static CARRIER: Cell<*const State> = const { Cell::new(std::ptr::null()) };
 }
 
@@ -63,12 +74,11 @@ fn setting(thread: &JavaThread, property: &str, default: usize) -> Result<usize>
 
 #[inline]
 pub(super) fn runtime(thread: &JavaThread) -> Result<&'static Handle> {
-    static RUNTIME: OnceLock<Handle> = OnceLock::new();
-    RUNTIME.get().map_or_else(|| start(thread, &RUNTIME), Ok)
+    RUNTIME.get().map_or_else(|| start(thread), Ok)
 }
 
 #[cold]
-fn start(thread: &JavaThread, runtime: &'static OnceLock<Handle>) -> Result<&'static Handle> {
+fn start(thread: &JavaThread) -> Result<&'static Handle> {
     static STARTING: Mutex<()> = Mutex::new(());
     let parallelism = setting(
         thread,
@@ -90,21 +100,25 @@ fn start(thread: &JavaThread, runtime: &'static OnceLock<Handle>) -> Result<&'st
         &arguments,
     )?);
     let group: &'static Global = Box::leak(Box::new(group));
+    let task: &'static Global = Box::leak(Box::new(Global::new(
+        thread.new_instance(define_task(thread)?)?,
+    )));
     let builder = Runtime::builder()
         .carriers(parallelism.min(most))
         .spare_carriers(most.saturating_sub(parallelism))
         .stack_size(RUN_STACK_BYTES)
         .run_stacks(RUN_STACKS.div_ceil(parallelism).max(LEAST_RUN_STACKS_EACH))
-        .around_carrier(move |index, serve| carry(index, group, serve));
+        .around_carrier(move |index, serve| carry(index, group, task, serve));
     // SAFETY: a Java thread keeps no thread-local across a park, and lends nothing on its native
     // stack: its frames and handles are on the heap, and native code runs on another stack.
     let builder = unsafe { builder.migrate(true).compact_stacks(true) };
     let started = thread.outside(|| {
         let _starting = STARTING.lock();
-        if runtime.get().is_none() {
-            _ = runtime.set(Box::leak(Box::new(builder.build()?)).handle());
+        if RUNTIME.get().is_none() {
+            _ = RUNTIME.set(Box::leak(Box::new(builder.build()?)).handle());
+            mounts::update_subscription();
         }
-        Ok::<_, std::io::Error>(runtime.wait())
+        Ok::<_, std::io::Error>(RUNTIME.wait())
     });
     started.map_err(|error| {
         thread.throw(
@@ -114,14 +128,67 @@ fn start(thread: &JavaThread, runtime: &'static OnceLock<Handle>) -> Result<&'st
     })
 }
 
-/// A carrier is a Java thread that stays outside the world while it serves.
-fn carry(index: usize, group: &Global, serve: &mut dyn FnMut()) {
-    let Some(attachment) = attach(&format!("carrier-{index}"), Some(group.get()), true) else {
-        // The heap is full, and its threads will have to stand for it.
-        return serve();
-    };
-    CARRIER.set(&**attachment.thread());
-    attachment.thread().outside(serve);
+/// Defines [`CARRIER_CLASS`], whose `run` calls `carry`, which calls the hidden `serve`.
+fn define_task(thread: &JavaThread) -> Result<&'static Class> {
+    const ALOAD_0: u8 = 0x2A;
+    const INVOKEVIRTUAL: u8 = 0xB6;
+    const RETURN: u8 = 0xB1;
+    let mut class = ClassBuilder::new(CARRIER_CLASS, "java/lang/Object");
+    class.interface("java/lang/Runnable");
+    for (flags, caller, callee) in [
+        (Flags::PUBLIC, "run", "carry"),
+        (Flags::PRIVATE, "carry", "serve"),
+    ] {
+        let [high, low] = class.method_ref(CARRIER_CLASS, callee, "()V").to_be_bytes();
+        let code = class.code(Body::new(
+            1,
+            1,
+            &[ALOAD_0, INVOKEVIRTUAL, high, low, RETURN],
+        ));
+        class.method(flags, caller, "()V", &[code]);
+    }
+    let hidden = class.utf8("Ljdk/internal/vm/annotation/Hidden;");
+    let annotations = class.attribute("RuntimeVisibleAnnotations", &words(&[1, hidden, 0]));
+    class.method(
+        Flags::PRIVATE | Flags::NATIVE,
+        "serve",
+        "()V",
+        &[annotations],
+    );
+    Loader::boot().define(
+        thread,
+        class.finish(),
+        &Definition {
+            is_trusted: true,
+            ..Definition::default()
+        },
+    )
+}
+
+/// Makes the carrier a Java thread, and runs the scheduler on top of its Java frames.
+fn carry(index: usize, group: &Global, task: &Global, scheduler: &mut dyn FnMut()) {
+    // SAFETY: the pointer is taken out again before this returns.
+    SCHEDULER.set(Some(unsafe {
+        std::mem::transmute::<*mut (dyn FnMut() + '_), *mut dyn FnMut()>(scheduler)
+    }));
+    if let Some(attachment) = attach(&format!("carrier-{index}"), Some(group.get()), true) {
+        status::set_task(attachment.thread(), task.get());
+        _ = attachment.thread().call_own(&super::life::RUN);
+    }
+    // The heap is full, so its threads will have to do without a carrier's `Thread`.
+    run_scheduler();
+}
+
+fn run_scheduler() {
+    if let Some(scheduler) = SCHEDULER.take() {
+        // SAFETY: `carry`, whose argument it is, has not returned.
+        unsafe { (*scheduler)() };
+    }
+}
+
+fn serve(thread: &JavaThread, _: Unused) {
+    CARRIER.set(&**thread);
+    mounts::while_listed(thread, || thread.outside(run_scheduler));
     CARRIER.take();
 }
 

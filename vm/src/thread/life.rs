@@ -1,14 +1,16 @@
 //! How threads start, attach and end.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{io, mem, ptr};
 
 use parking_lot::Mutex;
 
 use super::status::{self, GUEST};
-use super::{CURRENT, JavaThread, OtherThread, State, Status, WORLD, carriers};
+use super::{CURRENT, JavaThread, OtherThread, State, Status, WORLD, carriers, mounts};
+use crate::jvmti::events;
 use crate::prelude::*;
-use crate::{boot, launch};
+use crate::{boot, debug, launch};
 
 /// What `-Xss` limits: the Java frames.
 const DEFAULT_STACK_BYTES: usize = 1 << 20;
@@ -24,7 +26,7 @@ static CONSTRUCTOR: KnownMethod = KnownMethod::new(
     "<init>",
     "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
 );
-static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
+pub(super) static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
 static EXIT: KnownMethod = KnownMethod::new(THREAD, "exit", "()V");
 
 /// The live platform threads, oldest first, each with whether it is a daemon.
@@ -74,6 +76,7 @@ fn stack_bytes(requested: Option<usize>) -> usize {
 /// Makes `object` alive.
 fn enlist(guest: &OtherThread, object: Obj) {
     Status::Runnable.set(object);
+    debug::welcome(guest);
     GUEST.set(object, Arc::as_ptr(guest).expose_provenance() as i64);
     if !guest.is_virtual {
         let mut platform = PLATFORM.lock();
@@ -101,11 +104,33 @@ fn retire(guest: OtherThread) {
 
 /// The world is stopped. The result may be dropped after it has resumed.
 pub(crate) fn take_dead() -> impl Sized {
+    mounts::forget_dead();
     DEAD.each_ref().map(|dead| mem::take(&mut *dead.lock()))
 }
 
 /// Starts the thread that `object` stands for.
 pub(crate) fn start(thread: &JavaThread, object: Ref) -> Result {
+    start_with(thread, object, |thread| thread.call_own(&RUN))
+}
+
+/// Starts a daemon that runs `body`, inside the world, in place of `run`.
+pub(crate) fn start_agent(
+    thread: &JavaThread,
+    object: Ref,
+    body: Box<dyn FnOnce(&JavaThread) + Send>,
+) -> Result {
+    status::set_daemon(object.obj(), true);
+    start_with(thread, object, |thread| {
+        body(thread);
+        Ok(())
+    })
+}
+
+fn start_with(
+    thread: &JavaThread,
+    object: Ref,
+    body: impl FnOnce(&JavaThread) -> Result + Send + 'static,
+) -> Result {
     let is_virtual = status::is_virtual(object.obj());
     let runtime = is_virtual.then(|| carriers::runtime(thread)).transpose()?;
     let bytes = stack_bytes(status::requested_stack_size(object.obj()));
@@ -114,11 +139,11 @@ pub(crate) fn start(thread: &JavaThread, object: Ref) -> Result {
     let own = Arc::clone(&guest);
     let started = match runtime {
         Some(runtime) => pirn::Builder::new()
-            .spawn_on(runtime, || run(own))
+            .spawn_on(runtime, || run(own, body))
             .map(drop),
         None => {
             let name = status::name_of(object.obj());
-            thread.outside(|| spawn_os_thread(&name, bytes, || run(own)))
+            thread.outside(|| spawn_os_thread(&name, bytes, || run(own, body)))
         }
     };
     started.map_err(|error| {
@@ -133,12 +158,22 @@ pub(crate) fn start(thread: &JavaThread, object: Ref) -> Result {
     })
 }
 
-fn run(guest: OtherThread) {
+fn run(guest: OtherThread, body: impl FnOnce(&JavaThread) -> Result) {
     let thread = JavaThread::adopt(&guest);
-    if thread.call_own(&RUN).is_err() {
+    announce(thread);
+    if body(thread).is_err() {
         launch::report_uncaught(thread);
     }
     drop(Attachment(guest));
+}
+
+#[inline(never)]
+fn announce(thread: &JavaThread) {
+    events::thread_start(thread);
+    if thread.is_virtual {
+        thread.is_announced.set(true);
+        events::mount(thread);
+    }
 }
 
 /// The calling thread is a Java thread for as long as this lives. It is dropped inside the world.
@@ -169,6 +204,7 @@ impl Attachment {
             made.inspect_err(|Thrown| thread.object.set(0))?;
             status::set_daemon(object.obj(), is_daemon);
             enlist(&self.0, object.obj());
+            announce(thread);
             Ok(())
         })
     }
@@ -190,6 +226,11 @@ impl Drop for Attachment {
         thread.exception.take();
         if let Some(object) = thread.object().map(|object| thread.local(object)) {
             _ = thread.call_own(&EXIT);
+            if thread.is_virtual {
+                thread.is_announced.set(false);
+                events::unmount(thread);
+            }
+            events::thread_end(thread);
             thread.unlock_everything();
             _ = thread.synchronized(object, || {
                 Status::Terminated.set(object.obj());
@@ -202,6 +243,7 @@ impl Drop for Attachment {
         thread.object.take();
         thread.stack.trim();
         thread.held.take();
+        debug::forget(thread);
         thread.leave();
         forget_current();
         retire(Arc::clone(&self.0));
@@ -210,7 +252,7 @@ impl Drop for Attachment {
 
 #[inline(never)]
 fn forget_current() {
-    CURRENT.set(ptr::null());
+    CURRENT.with(|current| current.store(ptr::null_mut(), Relaxed));
 }
 
 pub(crate) fn platform_threads(thread: &JavaThread) -> Vec<Ref> {

@@ -5,6 +5,7 @@ mod carriers;
 mod dump;
 mod life;
 mod monitor;
+mod mounts;
 mod park;
 mod stack;
 mod status;
@@ -13,23 +14,25 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::ptr::{self, NonNull};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU16, AtomicU32};
+use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32};
 
-pub(crate) use carriers::carrier_object;
+pub(crate) use carriers::{CARRIER_CLASS, NATIVES, carrier_object};
 pub(crate) use dump::dump_all;
 pub(crate) use life::{
     Attachment, attach, platform_counts, platform_threads, reset_peak_count, spawn_os_thread,
-    start, take_dead, wait_for_non_daemons,
+    start, start_agent, take_dead, wait_for_non_daemons,
 };
 pub(crate) use monitor::Held;
-pub(crate) use park::{interrupt, unpark};
+pub(crate) use mounts::{carrier_of, mounted_on, report_mounts};
+pub(crate) use park::{interrupt, set_interrupted, unpark};
 use pirn::vm::{Guest, Locker, World};
 use pirn_heap::{Mutator, Roots};
 pub(crate) use stack::{Activation, Frame, Slot, Stack};
-pub(crate) use status::{Status, guest_of, is_virtual, name_of};
+pub(crate) use status::{Status, guest_of, is_virtual, name_of, share};
 
 use crate::class::Loader;
+use crate::debug::{self, Attention};
 use crate::interpreter::Trap;
 use crate::jni;
 use crate::object::Locals;
@@ -41,7 +44,8 @@ pub(crate) static WORLD: World<State> = World::new();
 const NATIVE_STACK_RESERVE: usize = 128 * 1024;
 
 thread_local! {
-    static CURRENT: Cell<*const JavaThread> = const { Cell::new(ptr::null()) };
+    /// Other OS threads may read a carrier's.
+    static CURRENT: AtomicPtr<JavaThread> = const { AtomicPtr::new(ptr::null_mut()) };
 }
 
 /// A thread's own data. Others read it only while the thread is held outside the world, by a
@@ -63,12 +67,16 @@ pub(crate) struct State {
     pub(crate) held: RefCell<Vec<Held>>,
     /// For any thread to use.
     pub(crate) locker: Locker,
+    /// For any thread to use.
+    pub(crate) attention: Attention,
     /// For any thread to read.
     status: AtomicU16,
     /// An unpark has come before the thread began to run. For any thread to use.
     early_permit: AtomicBool,
     pub(crate) is_virtual: bool,
     pub(crate) is_out_of_memory: Cell<bool>,
+    /// It is virtual, and between the events of its first mount and its last unmount.
+    is_announced: Cell<bool>,
     random: Cell<u32>,
     rare: RefCell<Option<Box<Rare>>>,
 }
@@ -79,6 +87,7 @@ pub(crate) struct Rare {
     /// The classes whose supertypes it is loading.
     pub(crate) defining: Vec<(&'static Loader, Name<'static>)>,
     pub(crate) jni: jni::ThreadState,
+    pub(crate) debug: debug::ThreadState,
 }
 
 // SAFETY: the rule above orders every access to the cells.
@@ -100,9 +109,11 @@ impl State {
             awaited: Cell::new(0),
             held: RefCell::default(),
             locker: Locker::new(),
+            attention: Attention::default(),
             status: AtomicU16::new(Status::Runnable as u16),
             early_permit: AtomicBool::new(false),
             is_virtual,
+            is_announced: Cell::new(false),
             is_out_of_memory: Cell::new(false),
             random: Cell::new(SEED.fetch_add(1, Relaxed).wrapping_mul(0x9E37_79B9) | 1),
             rare: RefCell::default(),
@@ -118,6 +129,11 @@ impl State {
     /// `action` must not come here again.
     pub(crate) fn with_rare<T>(&self, action: impl FnOnce(&mut Rare) -> T) -> T {
         action(self.rare.borrow_mut().get_or_insert_default())
+    }
+
+    /// As [`with_rare`](Self::with_rare), if the thread has needed any of that.
+    pub(crate) fn with_any_rare<T>(&self, action: impl FnOnce(&mut Rare) -> T) -> Option<T> {
+        self.rare.borrow_mut().as_deref_mut().map(action)
     }
 
     /// A xorshift generator, for identity hashes.
@@ -200,14 +216,14 @@ impl JavaThread {
     /// that this OS thread attached as.
     #[inline(never)]
     pub(crate) fn try_current() -> Option<&'static Self> {
-        // SAFETY: a thread clears the pointer before it ends.
-        unsafe { CURRENT.get().as_ref() }
+        // SAFETY: no OS thread's pointer is left to a thread when that is freed.
+        unsafe { CURRENT.with(|current| current.load(Relaxed)).as_ref() }
     }
 
     // Never inlined, since the thread may have moved to another OS thread.
     #[inline(never)]
     fn settle_on_os_thread(&self) {
-        CURRENT.set(self);
+        CURRENT.with(|current| current.store(ptr::from_ref(self).cast_mut(), Release));
         self.mutator.set(Mutator::current());
     }
 
@@ -222,10 +238,25 @@ impl JavaThread {
         &self.0
     }
 
+    /// Goes inside. A suspended thread stops here, so its frames cannot change.
     #[inline]
     pub(crate) fn enter(&self) {
+        self.enter_regardless();
+        self.heed_debugger();
+    }
+
+    #[inline]
+    pub(crate) fn enter_regardless(&self) {
         self.0.enter();
         self.settle_on_os_thread();
+    }
+
+    #[inline(always)]
+    fn heed_debugger(&self) {
+        if self.attention.is_wanted() {
+            self.heed_suspension();
+            self.report_mount();
+        }
     }
 
     #[inline]
@@ -248,6 +279,7 @@ impl JavaThread {
         self.0
             .poll(self.is_virtual && !carriers::uses_carrier_caches(self));
         self.settle_on_os_thread();
+        self.heed_debugger();
     }
 
     /// Calls `read` while `other`, which may be this thread, stands still. No collection

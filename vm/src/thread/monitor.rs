@@ -2,10 +2,12 @@
 
 use std::time::Duration;
 
-use pirn::vm::{Contention, NotOwner, Wakeup};
+use pirn::vm::{Contention, LockWord, NotOwner, Wakeup};
 
 use super::Status;
+use crate::debug::Reason;
 use crate::interpreter;
+use crate::jvmti::events;
 use crate::prelude::*;
 
 /// One entry into a monitor.
@@ -22,19 +24,69 @@ impl JavaThread {
     pub(crate) fn monitor_enter(&self, object: Obj, depth: u32) {
         let object = match object.with_lock_word(|word| word.enter(&self.locker)) {
             Ok(()) => object.bits(),
-            Err(contention) => {
-                self.awaited.set(object.bits());
-                self.contend(contention)
-            }
+            Err(contention) => self.contend_for(object, contention),
         };
         self.held.borrow_mut().push(Held { object, depth });
     }
 
-    /// Waits for the monitor of the awaited object, and returns where that is then.
+    /// Returns where the object is once the thread has its monitor.
     #[cold]
-    fn contend(&self, contention: Contention) -> u32 {
-        self.wait_as(Status::Blocked, || contention.wait(&self.locker));
+    fn contend_for(&self, object: Obj, contention: Contention) -> u32 {
+        self.awaited.set(object.bits());
+        self.show(Status::Blocked);
+        self.tell_agents(events::contended_enter);
+        self.contend(contention);
+        self.tell_agents(events::contended_entered);
         self.awaited.take()
+    }
+
+    /// Posts an event about the awaited object. A callback may wait for another.
+    #[inline]
+    fn tell_agents(&self, post: impl FnOnce(&Self, Ref)) {
+        if events::wants_monitors() {
+            self.scope(|| {
+                let object = self.local(self.awaited());
+                post(self, object);
+                self.awaited.set(object.obj().bits());
+            });
+        }
+    }
+
+    fn awaited(&self) -> Obj {
+        Obj::from_bits(self.awaited.get()).expect("it waits for an object")
+    }
+
+    /// Waits for the monitor of the awaited object.
+    fn contend(&self, contention: Contention) {
+        self.show(Status::Blocked);
+        self.leave();
+        contention.wait(&self.locker);
+        self.enter_regardless();
+        if self.attention.is_wanted() {
+            self.stand_aside_while_suspended();
+        }
+        self.show(Status::Runnable);
+    }
+
+    /// A thread that was suspended while it waited for a monitor must not keep others out of it.
+    #[cold]
+    fn stand_aside_while_suspended(&self) {
+        let word = |action: &dyn Fn(&LockWord)| self.awaited().with_lock_word(action);
+        let entries = self.awaited().with_lock_word(LockWord::entry_count);
+        while self.attention.has(Reason::Suspended) {
+            word(&|word| (0..entries).for_each(|_| _ = word.exit(&self.locker)));
+            self.heed_suspension();
+            if let Err(contention) = self
+                .awaited()
+                .with_lock_word(|word| word.enter(&self.locker))
+            {
+                self.leave();
+                contention.wait(&self.locker);
+                self.enter_regardless();
+            }
+            word(&|word| (1..entries).for_each(|_| _ = word.enter(&self.locker)));
+        }
+        self.report_mount();
     }
 
     #[inline]
@@ -143,11 +195,32 @@ impl JavaThread {
         if !self.holds_lock(object) {
             return Err(self.not_owner());
         }
-        self.heed_interrupt(None)?;
-        let Ok(waiting) = object.with_lock_word(|word| word.begin_wait(&self.locker)) else {
-            unreachable!("it holds the lock");
-        };
         self.awaited.set(object.bits());
+        let millis = timeout.map_or(0, |timeout| timeout.as_millis() as i64);
+        self.tell_agents(|thread, object| events::monitor_wait(thread, object, millis));
+        self.locker.clear_interrupt();
+        let wakeup = if self.is_interrupted() {
+            Wakeup::Interrupted
+        } else {
+            self.await_notification(timeout)
+        };
+        let timed_out = wakeup == Wakeup::TimedOut;
+        self.tell_agents(|thread, object| events::monitor_waited(thread, object, timed_out));
+        self.awaited.take();
+        // A thread that was notified must not throw, or the notification would be lost.
+        if wakeup == Wakeup::Notified {
+            Ok(())
+        } else {
+            self.heed_interrupt(None)
+        }
+    }
+
+    #[inline(always)]
+    fn await_notification(&self, timeout: Option<Duration>) -> Wakeup {
+        let waiting = self
+            .awaited()
+            .with_lock_word(|word| word.begin_wait(&self.locker));
+        let waiting = waiting.expect("it holds the lock");
         let status = if timeout.is_some() {
             Status::TimedWaiting
         } else {
@@ -156,11 +229,6 @@ impl JavaThread {
         self.show(status);
         let (wakeup, contention) = self.outside(|| waiting.wait(&self.locker, timeout));
         self.contend(contention);
-        // A thread that was notified must not throw, or the notification would be lost.
-        if matches!(wakeup, Wakeup::Notified) {
-            Ok(())
-        } else {
-            self.heed_interrupt(None)
-        }
+        wakeup
     }
 }

@@ -35,8 +35,15 @@ pub(crate) fn unpark(thread: Obj) {
 pub(crate) fn interrupt(thread: Obj) {
     with_guest(thread, |guest| {
         guest.locker.interrupt();
+        crate::jvmti::events::interrupted(guest);
         unpark_guest(guest);
     });
+}
+
+/// As `Thread.interrupt` does, apart from closing a channel that it is blocked in.
+pub(crate) fn set_interrupted(thread: Obj) {
+    IS_INTERRUPTED.set(thread, 1);
+    interrupt(thread);
 }
 
 impl JavaThread {
@@ -48,7 +55,7 @@ impl JavaThread {
     }
 
     #[inline]
-    fn is_interrupted(&self) -> bool {
+    pub(super) fn is_interrupted(&self) -> bool {
         self.object()
             .is_some_and(|object| IS_INTERRUPTED.get(object) != 0)
     }

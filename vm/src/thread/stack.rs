@@ -98,13 +98,62 @@ impl Stack {
     /// The first slot of the youngest frame, of which there must be one.
     #[inline(always)]
     pub(crate) fn youngest_slots(&self) -> *mut Slot {
-        self.slot(self.with_frames(|frames| frames[0].base))
+        self.slot(self.youngest().base)
+    }
+
+    /// There must be one.
+    #[inline(always)]
+    pub(crate) fn youngest(&self) -> Frame {
+        self.with_frames(|frames| frames[0])
+    }
+
+    /// The frame that has this [depth](Activation::depth).
+    #[inline]
+    pub(crate) fn frame(&self, depth: u32) -> Frame {
+        self.with_frames(|frames| frames[frames.len() - depth as usize])
+    }
+
+    /// # Safety
+    ///
+    /// The frame's slots hold what `frame`'s instruction expects.
+    pub(crate) unsafe fn replace(&self, depth: u32, frame: Frame) {
+        assert!((1..=self.depth()).contains(&depth));
+        // SAFETY: there is such a frame.
+        unsafe {
+            self.top
+                .get()
+                .add((self.depth() - depth) as usize)
+                .write(frame)
+        };
+    }
+
+    /// # Safety
+    ///
+    /// `at` is in the youngest frame's code, and its slots hold what that expects.
+    pub(crate) unsafe fn move_youngest(&self, at: *const Instruction) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.replace(
+                self.depth(),
+                Frame {
+                    at,
+                    ..self.youngest()
+                },
+            )
+        };
+    }
+
+    /// # Safety
+    ///
+    /// The youngest frame is a method's, and whoever pops it sees to its caller.
+    pub(crate) unsafe fn pop(&self) {
+        self.top.update(|top| top.wrapping_add(1));
     }
 
     /// Whether the youngest frame, of which there must be one, marks a call from Rust.
     #[inline(always)]
     pub(crate) fn is_at_mark(&self) -> bool {
-        self.with_frames(|frames| frames[0].code == Frame::FROM_RUST)
+        self.youngest().code == Frame::FROM_RUST
     }
 
     /// The number of frames, those that mark a call from Rust included.
@@ -132,7 +181,7 @@ impl Stack {
     #[inline]
     pub(crate) fn activations_from(&self, depth: u32) -> impl Iterator<Item = Activation> + Clone {
         (1..depth + 1).rev().filter_map(|depth| {
-            let frame = self.with_frames(|frames| frames[frames.len() - depth as usize]);
+            let frame = self.frame(depth);
             let code = frame.code()?;
             Some(Activation {
                 code,

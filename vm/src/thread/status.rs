@@ -18,6 +18,7 @@ pub(super) static GUEST: KnownField<i64> = KnownField::new(THREAD, "eetop");
 pub(super) static ID: KnownField<i64> = KnownField::new(THREAD, "tid");
 static STATUS: KnownField<i32> = KnownField::new(HOLDER, "threadStatus");
 static IS_DAEMON: KnownField<u8> = KnownField::new(HOLDER, "daemon");
+static TASK: KnownField<Reference> = KnownField::new(HOLDER, "task");
 static STACK_SIZE: KnownField<i64> = KnownField::new(HOLDER, "stackSize");
 
 const IN_OBJECT_WAIT: i32 = 0x100;
@@ -102,6 +103,11 @@ pub(super) fn set_daemon(thread: Obj, is_daemon: bool) {
     );
 }
 
+pub(super) fn set_task(thread: &JavaThread, task: Ref) {
+    let fields = thread.object().and_then(|object| FIELDS.get_raw(object));
+    TASK.set(thread, fields.expect("it has been constructed"), Some(task));
+}
+
 pub(super) fn requested_stack_size(thread: Obj) -> Option<usize> {
     usize::try_from(STACK_SIZE.get(FIELDS.get_raw(thread)?))
         .ok()
@@ -117,13 +123,15 @@ pub(super) fn with_guest<T>(thread: Obj, action: impl FnOnce(&Guest<State>) -> T
 
 /// A thread's guest, if it is alive.
 pub(crate) fn guest_of(thread: Obj) -> Option<OtherThread> {
-    with_guest(thread, |guest| {
-        // SAFETY: every guest is in an `Arc`, and `with_guest` keeps this one's alive.
-        unsafe {
-            Arc::increment_strong_count(guest);
-            Arc::from_raw(guest)
-        }
-    })
+    with_guest(thread, share)
+}
+
+pub(crate) fn share(guest: &Guest<State>) -> OtherThread {
+    // SAFETY: every guest is in an `Arc`.
+    unsafe {
+        Arc::increment_strong_count(guest);
+        Arc::from_raw(guest)
+    }
 }
 
 impl JavaThread {

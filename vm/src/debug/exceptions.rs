@@ -1,0 +1,70 @@
+//! Reports throws and catches, and the frames that an exception leaves.
+
+use super::Reason;
+use crate::interpreter::catches;
+use crate::jvmti::events;
+use crate::object::Weak;
+use crate::prelude::*;
+
+/// Reports the pending exception in the first Java frame that it reaches, and not again as it comes
+/// back through native frames.
+pub(crate) fn note_throw(thread: &JavaThread) {
+    let is_in_java = thread
+        .stack
+        .youngest()
+        .code()
+        .is_some_and(|code| !code.method.is_native());
+    if !events::wants_exceptions() || !is_in_java {
+        return;
+    }
+    let reported = thread.with_rare(|rare| rare.debug.in_flight.as_ref().and_then(Weak::get));
+    if reported == thread.pending_exception() {
+        return;
+    }
+    thread.scope(|| {
+        let catch = (1..=thread.stack.depth()).rev().find_map(|depth| {
+            let frame = thread.stack.frame(depth);
+            let code = frame.code()?;
+            let (_, target) = code
+                .handlers_at(frame.at)
+                .find(|(handler, _)| catches(thread, code, handler))?;
+            Some((code.method, code.handler_bci(target)))
+        });
+        let exception = thread.local(thread.pending_exception().expect("it has thrown"));
+        let frame = thread.stack.activations().next().expect("it is in Java");
+        events::exception(thread, frame.method(), frame.bci, exception, catch);
+        thread.with_rare(|rare| rare.debug.in_flight = Some(Weak::new(exception)));
+    });
+}
+
+/// The youngest frame is at the start of a handler.
+pub(crate) fn note_catch(thread: &JavaThread) {
+    thread.with_any_rare(|rare| rare.debug.in_flight = None);
+    if events::wants_exceptions() {
+        let (frame, at) = (
+            thread.stack.activations().next().expect("it has caught"),
+            thread.stack.youngest().at,
+        );
+        let bits = super::read_local(thread, frame.depth, frame.code.locals, Kind::Reference);
+        thread.scope(|| {
+            let exception = thread
+                .local_from_bits(bits as u32)
+                .expect("null is never thrown");
+            events::exception_catch(
+                thread,
+                frame.method(),
+                frame.code.handler_bci(at),
+                exception,
+            );
+        });
+    }
+}
+
+/// The youngest frame has no handler.
+pub(crate) fn note_abrupt_exit(thread: &JavaThread) {
+    if thread.attention.has(Reason::Probed) {
+        thread.scope(|| {
+            events::method_exit(thread, crate::interpreter::running_method(thread), None)
+        });
+    }
+}

@@ -1,0 +1,52 @@
+//! What a debugger does to threads. `jvmti` checks each request, and decides who hears of each event.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `attention` | the one byte that tells a thread to look here |
+//! | `suspension` | stopping and restarting threads |
+//! | `probes` | breakpoints, steps, calls and field accesses |
+//! | `exceptions` | throws and catches |
+//! | `frames` | reading and writing locals |
+//! | `orders` | popping a frame, returning early, and throwing from afar |
+
+mod attention;
+mod exceptions;
+mod frames;
+mod orders;
+mod probes;
+mod suspension;
+
+use std::sync::LazyLock;
+
+pub(crate) use attention::{Attention, Reason, welcome};
+pub(crate) use exceptions::{note_abrupt_exit, note_catch, note_throw};
+pub(crate) use frames::{holds_reference, is_transition, read_local, write_local};
+pub(crate) use orders::{Refusal, force_return, obey, pop_frame, stop};
+pub(crate) use probes::{Probing, probe, set_breakpoints, set_probing, set_watched};
+pub(crate) use suspension::{
+    is_suspended, resume, resume_all_virtual, suspend, suspend_all_virtual,
+};
+
+use crate::boot;
+use crate::object::Weak;
+use crate::prelude::*;
+
+/// The part of a thread's state that only a debugger gives it.
+#[derive(Default)]
+pub(crate) struct ThreadState {
+    order: Option<orders::Order>,
+    /// The exception whose throw has been reported, until it is caught.
+    in_flight: Option<Weak>,
+}
+
+/// Whether there is an agent. None can come later.
+#[inline]
+pub(crate) fn is_possible() -> bool {
+    static HAS_AGENTS: LazyLock<bool> = LazyLock::new(|| !boot::options().agents.is_empty());
+    *HAS_AGENTS
+}
+
+/// Drops the handles of a thread that ends, while it is still inside.
+pub(crate) fn forget(thread: &JavaThread) {
+    thread.with_any_rare(|rare| rare.debug = ThreadState::default());
+}

@@ -1,0 +1,126 @@
+//! Which virtual thread is on which carrier, and the events of mounting.
+//!
+//! The runtime tells of an unmount, on the carrier's stack. The thread that last entered the world on
+//! that OS thread is the one. It reports the mount itself, before it next does anything.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use parking_lot::Mutex;
+use pirn::inspect::{Event, Subscription};
+use pirn::vm::Guest;
+
+use super::carriers::RUNTIME;
+use super::{CURRENT, OtherThread, State, share};
+use crate::debug::Reason;
+use crate::jvmti::events;
+use crate::prelude::*;
+
+/// Each carrier that is serving, with its OS thread's `CURRENT`.
+static CARRIERS: Mutex<Vec<(OtherThread, &AtomicPtr<JavaThread>)>> = Mutex::new(Vec::new());
+
+/// Whether agents want the events, and the subscription once there is a runtime too.
+static REPORTING: Mutex<(bool, Option<Subscription>)> = Mutex::new((false, None));
+
+pub(super) fn while_listed(carrier: &JavaThread, serve: impl FnOnce()) {
+    // SAFETY: the entry is removed before this OS thread ends.
+    let current = unsafe { &*CURRENT.with(std::ptr::from_ref) };
+    CARRIERS.lock().push((share(carrier.guest()), current));
+    serve();
+    CARRIERS
+        .lock()
+        .retain(|(_, other)| !std::ptr::eq(*other, current));
+}
+
+/// A thread that has ended may have been the last to enter on other carriers. The world is stopped.
+pub(super) fn forget_dead() {
+    for (_, current) in CARRIERS.lock().iter() {
+        // SAFETY: it was alive at the last stop, so it has not been freed.
+        if unsafe { current.load(Acquire).as_ref() }.is_some_and(|thread| thread.object().is_none())
+        {
+            current.store(std::ptr::null_mut(), Relaxed);
+        }
+    }
+}
+
+/// The carrier that has a virtual thread mounted.
+pub(crate) fn carrier_of(guest: &Guest<State>) -> Option<OtherThread> {
+    let carrier = RUNTIME.get()?.inspector().carrier_of(guest.thread()?)?;
+    let carriers = CARRIERS.lock();
+    carriers
+        .iter()
+        .find(|(other, _)| other.thread() == Some(&carrier))
+        .map(|(other, _)| other.clone())
+}
+
+/// The virtual thread that a carrier has mounted. The caller is inside.
+pub(crate) fn mounted_on(carrier: &Guest<State>) -> Option<OtherThread> {
+    let mounted = RUNTIME.get()?.inspector().mounted_on(carrier.thread()?)?;
+    let carriers = CARRIERS.lock();
+    let (_, current) = carriers
+        .iter()
+        .find(|(other, _)| other.thread() == carrier.thread())?;
+    // SAFETY: no thread that is pointed to there is freed before the world next stops.
+    let last = unsafe { current.load(Acquire).as_ref() }?.guest();
+    (last.thread() == Some(&mounted)).then(|| share(last))
+}
+
+pub(crate) fn report_mounts(is_wanted: bool) {
+    REPORTING.lock().0 = is_wanted;
+    update_subscription();
+}
+
+pub(super) fn update_subscription() {
+    let (is_wanted, subscription) = &mut *REPORTING.lock();
+    match RUNTIME.get().filter(|_| *is_wanted) {
+        Some(runtime) => subscription
+            .get_or_insert_with(|| runtime.inspector().observe(Arc::new(report_unmount)))
+            .listen(&[Event::Unmount]),
+        None => *subscription = None,
+    }
+}
+
+fn report_unmount(_: Event, unmounting: &pirn::Thread) {
+    let thread = {
+        // The pointer may be to another thread, which cannot be freed while the list is locked.
+        let _carriers = CARRIERS.lock();
+        JavaThread::try_current().filter(|thread| thread.guest().thread() == Some(unmounting))
+    };
+    // To agents, a suspended thread stays as it was.
+    let is_news = |thread: &&JavaThread| {
+        thread.is_announced.get()
+            && !thread.attention.has(Reason::Unmounted)
+            && !thread.attention.has(Reason::Suspended)
+    };
+    if let Some(thread) = thread.filter(is_news) {
+        thread.enter();
+        thread.amid_wait(events::unmount);
+        thread.attention.set(Reason::Unmounted, true);
+        thread.leave();
+    }
+}
+
+impl JavaThread {
+    #[inline]
+    pub(super) fn report_mount(&self) {
+        if self.attention.has(Reason::Unmounted) && self.attention.set(Reason::Unmounted, false) {
+            pirn::vm::pin();
+            self.amid_wait(events::mount);
+            pirn::vm::unpin();
+        }
+    }
+
+    /// Posts an event whose callbacks may wait, within a wait that goes on afterwards.
+    fn amid_wait(&self, post: fn(&Self)) {
+        self.scope(|| {
+            let (status, awaited) = (
+                self.status.load(Relaxed),
+                self.local_from_bits(self.awaited.get()),
+            );
+            post(self);
+            self.status.store(status, Relaxed);
+            self.awaited.set(crate::object::bits_of(awaited));
+        });
+    }
+}
