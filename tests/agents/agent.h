@@ -32,3 +32,17 @@ static jvmtiEnv *jvmti;
 static inline void open_environment(JavaVM *vm) {
     REQUIRE((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION) == JNI_OK);
 }
+
+/* A static native method of a Java program. Its name is `Class_method`. */
+#define NATIVE(type, name, ...)                                                                    \
+    JNIEXPORT type JNICALL Java_##name(JNIEnv *jni, jclass own, ##__VA_ARGS__)
+
+static inline jint find_extension_event(const char *id) {
+    jint count;
+    jvmtiExtensionEventInfo *events;
+    MUST(GetExtensionEvents, &count, &events);
+    for (jint index = 0; index < count; index++) {
+        if (strcmp(events[index].id, id) == 0) return events[index].extension_event_index;
+    }
+    REQUIRE(!"the extension event is listed");
+}

@@ -214,16 +214,6 @@ JNIEXPORT void churn_run(long suspensions, bool with_events, Report *report) {
     }
 }
 
-static jint find_extension_event(const char *id) {
-    jint count;
-    jvmtiExtensionEventInfo *events;
-    MUST(GetExtensionEvents, &count, &events);
-    for (jint index = 0; index < count; index++) {
-        if (strcmp(events[index].id, id) == 0) return events[index].extension_event_index;
-    }
-    REQUIRE(!"the extension event is listed");
-}
-
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
     open_environment(vm);
     jvmtiCapabilities capabilities = {.can_suspend = 1, .can_support_virtual_threads = 1};

@@ -30,6 +30,7 @@ public class Fixtures {
         jar("lib/library.jar", Map.of(), Map.of("app/Main.class", main));
         jar("app.jar", Map.of("Main-Class", "app.Main", "Class-Path", "lib/library.jar", "Add-Opens",
                 "java.base/java.lang"), Map.of());
+        jar("rewriter.jar", Map.of("Premain-Class", "Rewriter"), Map.of("only-in-the-agent", new byte[0]));
         write("modules/app/app/Main.class", main);
         write("modules/app/module-info.class", ClassFile.of().buildModule(
                 ModuleAttribute.of(ModuleDesc.of("app"),

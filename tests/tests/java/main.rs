@@ -2,6 +2,8 @@
 //!
 //! `PIRN_TEST_JAVA` names a launcher to test in place of a fresh debug build, such as a release build.
 
+mod agents;
+mod debugging;
 #[path = "../jni/mod.rs"]
 mod jni;
 mod launcher;

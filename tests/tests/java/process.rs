@@ -1,6 +1,7 @@
 //! A launcher's process, which cannot hang a test or outlive it.
 
 use std::fs::{self, File};
+use std::io::Write;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -13,6 +14,8 @@ pub(crate) struct Running {
     child: Child,
     /// Holds its output, and its working folder unless the command names one.
     folder: TempDir,
+    /// How many bytes of its output [`Self::read_through`] has returned.
+    consumed: usize,
 }
 
 impl Running {
@@ -29,7 +32,11 @@ impl Running {
             .stdout(file("stdout"))
             .stderr(file("stderr"));
         let child = command.spawn().expect("the launcher starts");
-        Self { child, folder }
+        Self {
+            child,
+            folder,
+            consumed: 0,
+        }
     }
 
     /// Waits until the output, in lower case, has `text` in it.
@@ -38,6 +45,29 @@ impl Running {
         let has_text = |this: &Self| this.read("stdout").to_lowercase().contains(text);
         self.wait_until(|this| has_text(this) || this.has_ended());
         assert!(has_text(self), "it never said {text:?}\n{}", self.output());
+    }
+
+    /// Waits for `text`, and returns the output from the last call's text to the end of this one's.
+    #[track_caller]
+    pub(crate) fn read_through(&mut self, text: &str) -> String {
+        let fresh = |this: &Self| this.read("stdout").split_off(this.consumed);
+        self.wait_until(|this| fresh(this).contains(text) || this.has_ended());
+        let Some(before) = fresh(self).split_once(text).map(|parts| parts.0.to_owned()) else {
+            panic!("it never said {text:?}\n{}", self.output());
+        };
+        self.consumed += before.len() + text.len();
+        before + text
+    }
+
+    pub(crate) fn send(&mut self, line: &str) {
+        writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    /// Sends a line, and returns the answer as far as `end`.
+    #[track_caller]
+    pub(crate) fn ask(&mut self, line: &str, end: &str) -> String {
+        self.send(line);
+        self.read_through(end)
     }
 
     pub(crate) fn signal(&self, signal: i32) {
@@ -79,7 +109,7 @@ impl Running {
         String::from_utf8_lossy(&fs::read(self.folder.path().join(name)).unwrap()).into_owned()
     }
 
-    fn output(&self) -> String {
+    pub(crate) fn output(&self) -> String {
         excerpts(&self.read("stdout"), &self.read("stderr"))
     }
 }

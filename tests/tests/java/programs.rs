@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use crate::setup::{Setup, Vm, source_folder, sources};
-
-const STRESS: &str = "-XX:CollectEvery=256k";
+use crate::setup::{STRESS, Setup, Vm, source_folder, sources};
 
 /// Checks that both VMs print the same and succeed. Only `pirn-java` gets `own_flags`.
 #[track_caller]
@@ -146,6 +144,8 @@ fn others_run_while_every_carrier_has_a_spinning_thread() {
 fn every_program_has_a_test() {
     let tests = [
         include_str!("programs.rs"),
+        include_str!("agents.rs"),
+        include_str!("debugging.rs"),
         include_str!("launcher.rs"),
         include_str!("setup.rs"),
     ]

@@ -9,6 +9,9 @@ use pirn_tests::Jdk;
 
 use crate::process::{Ending, Running};
 
+/// Makes `pirn-java` collect at nearly every turn.
+pub(crate) const STRESS: &str = "-XX:CollectEvery=256k";
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Vm {
     HotSpot,
@@ -62,10 +65,19 @@ impl Setup {
 
     /// The launcher, with the programs on its class path and none of the user's settings.
     pub(crate) fn command(&self, vm: Vm) -> Command {
-        let mut command = Command::new(match vm {
-            Vm::HotSpot => self.jdk.home().join("bin/java"),
-            Vm::Pirn => self.pirn_java.clone(),
-        });
+        match vm {
+            Vm::HotSpot => self.tool("java"),
+            Vm::Pirn => self.isolated(&self.pirn_java),
+        }
+    }
+
+    /// One of the JDK's programs, set up as a launcher is.
+    pub(crate) fn tool(&self, name: &str) -> Command {
+        self.isolated(&self.jdk.home().join("bin").join(name))
+    }
+
+    fn isolated(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
         for variable in [
             "JAVA_TOOL_OPTIONS",
             "JDK_JAVA_OPTIONS",

@@ -8,9 +8,7 @@ use std::{env, ffi::OsStr};
 use pirn_tests::{AgentLibrary, Jdk};
 
 use crate::process::{Ending, Running};
-use crate::setup::{Setup, Vm, sources};
-
-const STRESS: &str = "-XX:CollectEvery=256k";
+use crate::setup::{STRESS, Setup, Vm, sources};
 
 struct Program {
     setup: &'static Setup,
