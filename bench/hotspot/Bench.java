@@ -2,6 +2,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
@@ -49,6 +50,8 @@ final class Bench {
             case "placement" -> placement(size, repeats);
             case "frames" -> frames(size, repeats, Bench::walk);
             case "traces" -> frames(size, repeats, Bench::trace);
+            case "mount-events" -> mountEvents(size, repeats);
+            case "suspend-all" -> Round.since(start, keepParked(size, repeats));
             case "ping-pong" -> Round.since(start, Sync.pingPong(size, repeats));
             case "fan-in" -> Round.since(start, Sync.fanIn(size, repeats));
             case "mutex" -> Round.since(start, Sync.mutex(size, repeats));
@@ -252,6 +255,35 @@ final class Bench {
             LockSupport.park();
         }
     }
+
+    private static final List<Thread> KEPT = new ArrayList<>();
+
+    /** Starts threads until {@code size} are parked for good. src/debugger.rs does the rest of the round. */
+    private static long keepParked(int size, int calls) {
+        while (KEPT.size() < size) {
+            KEPT.add(Thread.startVirtualThread(() -> parkBelow(calls)));
+        }
+        for (Thread thread : KEPT) {
+            while (thread.getState() != Thread.State.WAITING) {
+                Thread.yield();
+            }
+        }
+        return size;
+    }
+
+    private static Round mountEvents(int size, int repeats) throws InterruptedException {
+        long before = countTransitions();
+        Round round = Round.since(System.nanoTime(), yields(size, repeats));
+        long events = countTransitions() - before;
+        // A yield with nobody to yield to may stay mounted, but both JVMs must do much the same work.
+        if (events < 1.98 * round.result()) {
+            throw new IllegalStateException(events + " events for " + round.result() + " yields");
+        }
+        return round;
+    }
+
+    /** In agent/agent.c. The mounts and unmounts since its first call. */
+    private static native long countTransitions();
 
     private static long trace(Thread thread, int walks) {
         long frames = 0;

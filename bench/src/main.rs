@@ -4,6 +4,7 @@
 //! `go/`, `hotspot/`), and give it an entry in `suite.rs`.
 
 mod contenders;
+mod debugger;
 mod load;
 mod measure;
 mod process;

@@ -186,7 +186,8 @@ fn setup_of(benchmark: &Benchmark, contender: Contender, carriers: usize, pass: 
 
 /// Every kind of process that the benchmark's rows need, some more than once.
 fn setups(benchmark: &Benchmark) -> Vec<Setup> {
-    let has_waits_pass = !benchmark.workload.is_served() && benchmark.workload != Workload::Dump;
+    let has_waits_pass = !benchmark.workload.is_served()
+        && !matches!(benchmark.workload, Workload::Dump | Workload::SuspendAll);
     let mut setups = Vec::new();
     for &Goal(mode, metric, _) in benchmark.goals {
         for &contender in benchmark.peers.iter().chain([&mode]) {

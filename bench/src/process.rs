@@ -17,11 +17,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use crate::contenders::{self, Contender, Rounds, Setup, java};
+use crate::debugger::Debugger;
 use crate::load;
 use crate::round::Round;
 use crate::workload::{Job, Workload};
 
-const ROUND_LIMIT: Duration = Duration::from_secs(60);
+pub(crate) const ROUND_LIMIT: Duration = Duration::from_secs(60);
 
 /// Starts the contender in a new process, which ends when the result is dropped.
 pub(crate) fn start(setup: Setup) -> Result<Rounds> {
@@ -35,8 +36,9 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
     // A socket, because a pipe has no read timeout.
     let (ours, theirs) = UnixStream::pair()?;
     ours.set_read_timeout(Some(ROUND_LIMIT))?;
+    let debugger = Debugger::listen_if_wanted(setup)?;
     let mut process = Process {
-        child: command(setup)?
+        child: command(setup, debugger.as_ref())?
             .stdin(OwnedFd::from(theirs.try_clone()?))
             .stdout(OwnedFd::from(theirs))
             .spawn()?,
@@ -47,7 +49,10 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
     if setup.workload.is_served() {
         return load::drive(setup.workload, id, rounds);
     }
-    Ok(rounds)
+    match debugger {
+        Some(debugger) => debugger.attach(rounds),
+        None => Ok(rounds),
+    }
 }
 
 /// The child's side, for the contenders that are Rust.
@@ -73,7 +78,7 @@ pub(crate) fn built(name: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn command(setup: Setup) -> Result<Command> {
+fn command(setup: Setup, debugger: Option<&Debugger>) -> Result<Command> {
     let carriers = setup.carriers;
     let mut command;
     match setup.contender {
@@ -81,7 +86,7 @@ fn command(setup: Setup) -> Result<Command> {
             command = Command::new(built("go")?);
             command.env("GOMAXPROCS", carriers.to_string());
         }
-        jvm if jvm.is_java() => command = java::server(setup)?,
+        jvm if jvm.is_java() => command = java::server(setup, debugger)?,
         rust => {
             command = Command::new(env::current_exe()?);
             command.args(["serve", &format!("--carriers={carriers}")]);

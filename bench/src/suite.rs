@@ -105,6 +105,14 @@ const fn kernel(name: &'static str, workload: Workload, sizes: &'static [u64]) -
     }
 }
 
+const fn debugged(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
+    Benchmark {
+        peers: &[PirnJava],
+        goals: &[Goal(PirnJavaDebugged, Time, Ratio(1.0 / 1.05))],
+        ..scheduling(name, workload, sizes)
+    }
+}
+
 pub(crate) const SUITE: &[Benchmark] = &[
     Benchmark {
         name: "switch",
@@ -183,6 +191,14 @@ pub(crate) const SUITE: &[Benchmark] = &[
         ..java("java-parked", Workload::Parked, &[1_000_000])
     },
     java("java-traces", Workload::Traces, &[30, 300]),
+    Benchmark {
+        goals: &[Goal(PirnJava, Time, Ratio(4.0))],
+        ..java("java-frames", Workload::Frames, &[30, 300])
+    },
+    java("java-mount-events", Workload::MountEvents, &[1_000]),
+    java("java-suspend-all", Workload::SuspendAll, &[100_000]),
+    debugged("java-debugged-yield", Workload::Yield, &[1_000]),
+    debugged("java-debugged-tree", Workload::Tree, &[100_000]),
     Benchmark {
         peers: &[HotspotUnshared],
         goals: NO_SLOWER,

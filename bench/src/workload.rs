@@ -32,6 +32,10 @@ pub(crate) enum Workload {
     Frames,
     /// Java only: `Thread.getStackTrace` of a parked thread with SIZE frames.
     Traces,
+    /// Java only: SIZE threads yield again and again, while an agent counts mounts and unmounts.
+    MountEvents,
+    /// Java only: over JDWP, suspend every thread and fetch the frames of each. SIZE are parked.
+    SuspendAll,
     /// Java only: SIZE pairs of threads take turns, with park and unpark.
     ParkPingPong,
     /// Java only: SIZE pairs of threads take turns, with wait and notify.
@@ -132,7 +136,7 @@ impl Workload {
         let few = size.div_ceil(1000);
         Ok(match self {
             Self::Switch => plan(1_000_000, 1_000_000, 1_000_000 * (size + 1)),
-            Self::Yield => plan(500, 500 * size, 500 * size),
+            Self::Yield | Self::MountEvents => plan(500, 500 * size, 500 * size),
             Self::SpawnBatch | Self::SpawnSerial => plan(0, size, numbers),
             Self::Skynet => {
                 let is_tree = 10_u64.pow(size.ilog10()) == size;
@@ -146,6 +150,8 @@ impl Workload {
                 plan(STEPS, size, results.sum())
             }
             Self::Frames | Self::Traces => plan(2_000, 2_000, 2_000 * size),
+            // Only the parked threads are this many calls deep.
+            Self::SuspendAll => rehearsed(few, 20, plan(20, size, size)),
             Self::Hello => plan(0, size, size),
             Self::Sieve => {
                 let is_prime =

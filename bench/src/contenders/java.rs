@@ -6,6 +6,7 @@ use std::time::Instant;
 use anyhow::Result;
 
 use super::{Contender, Pass, Rounds, Setup};
+use crate::debugger::Debugger;
 use crate::process::built;
 use crate::round::Round;
 use crate::workload::Workload;
@@ -18,9 +19,9 @@ const HOTSPOT_OPTIONS: &[&str] = &[
 ];
 
 /// A JVM that serves rounds, once it is given the workload's name.
-pub(crate) fn server(setup: Setup) -> Result<Command> {
+pub(crate) fn server(setup: Setup, debugger: Option<&Debugger>) -> Result<Command> {
     let mut command = launcher(setup.contender)?;
-    if setup.contender != Contender::PirnJava {
+    if !setup.contender.is_pirn() {
         command.args(HOTSPOT_OPTIONS);
     }
     if setup.pass == Pass::Waits {
@@ -30,9 +31,10 @@ pub(crate) fn server(setup: Setup) -> Result<Command> {
     command.arg(format!(
         "-Djdk.virtualThreadScheduler.parallelism={carriers}"
     ));
-    if setup.workload == Workload::Frames {
+    if matches!(setup.workload, Workload::Frames | Workload::MountEvents) {
         command.arg(format!("-agentpath:{}", built("libagent.so")?.display()));
     }
+    command.args(debugger.map(|debugger| &debugger.flag));
     command.arg("Bench");
     Ok(command)
 }
@@ -54,7 +56,7 @@ pub(crate) fn start_hello(contender: Contender) -> Result<Rounds> {
 fn launcher(contender: Contender) -> Result<Command> {
     let jdk = built("jdk")?;
     let mut command = Command::new(match contender {
-        Contender::PirnJava => built("pirn-java")?,
+        Contender::PirnJava | Contender::PirnJavaDebugged => built("pirn-java")?,
         _ => jdk.join("bin/java"),
     });
     command.args(match contender {

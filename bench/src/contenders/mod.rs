@@ -37,6 +37,8 @@ pub(crate) enum Contender {
     /// pirn's bare continuations.
     #[value(name = "pirn-continuation")]
     Continuation,
+    /// pirn's JVM, with a debugger attached that asks for nothing.
+    PirnJavaDebugged,
     /// pirn's JVM, with its defaults.
     PirnJava,
     Corosensei,
@@ -64,13 +66,13 @@ impl Contender {
         use Contender::*;
         matches!(
             self,
-            PirnJava | Hotspot | HotspotDefault | HotspotXint | HotspotUnshared
+            PirnJavaDebugged | PirnJava | Hotspot | HotspotDefault | HotspotXint | HotspotUnshared
         )
     }
 
     pub(crate) fn clocks_waits(self) -> bool {
         use Contender::*;
-        self < Continuation || matches!(self, PirnJava | Tokio | May | HotspotDefault)
+        (self.is_pirn() && self != Continuation) || matches!(self, Tokio | May | HotspotDefault)
     }
 }
 
@@ -137,9 +139,8 @@ fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
         Continuation | Corosensei => switch::start(setup),
         Tokio => tokio::start::<S>(setup),
         May => Ok(may::start::<S>(setup)),
-        Go | PirnJava | Hotspot | HotspotDefault | HotspotXint | HotspotUnshared => {
-            process::start(setup)
-        }
+        Go | PirnJavaDebugged | PirnJava | Hotspot | HotspotDefault | HotspotXint
+        | HotspotUnshared => process::start(setup),
         Epoll => epoll::start(setup),
     }
 }
