@@ -1,9 +1,9 @@
-//! `cargo xtask demo`: the runtime from Rust, and then from Java.
+//! `cargo xtask demo`: the runtime from Rust, then from Java, and then under a debugger.
 
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{or_skip, target_dir, tools};
+use crate::{jdb, or_skip, target_dir, tools};
 
 pub(crate) fn run(sh: &Shell) -> Result<()> {
     cmd!(sh, "cargo run --release -p pirn-jvmti --example demo").run()?;
@@ -14,11 +14,11 @@ pub(crate) fn run(sh: &Shell) -> Result<()> {
     };
     sh.set_var("PIRN_JAVA_HOME", &jdk);
     let classes = target_dir()?.join("demo");
-    cmd!(
-        sh,
-        "{jdk}/bin/javac -d {classes} xtask/demo/VirtualThreads.java"
-    )
-    .run()?;
+    cmd!(sh, "{jdk}/bin/javac -g -d {classes}")
+        .arg("xtask/demo/VirtualThreads.java")
+        .arg("tests/java/debugging/Greeter.java")
+        .run()?;
     let pirn_java = tools::pirn_java(sh)?;
-    Ok(cmd!(sh, "{pirn_java} -cp {classes} VirtualThreads").run()?)
+    cmd!(sh, "{pirn_java} -cp {classes} VirtualThreads").run()?;
+    jdb::run(sh, &jdk, &pirn_java, &classes)
 }

@@ -3,6 +3,7 @@
 mod bench;
 mod demo;
 mod install;
+mod jdb;
 mod test;
 mod tools;
 
