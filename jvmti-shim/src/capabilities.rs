@@ -76,6 +76,48 @@ impl Capabilities {
             Self::SUPPORT_VIRTUAL_THREADS,
             host.virtual_threads().is_some(),
         );
+        offered.set(Self::SIGNAL_THREAD, host.thread_control().is_some());
+        offered.set(Self::ACCESS_LOCAL_VARIABLES, host.locals().is_some());
+        offered.set(
+            Self::GENERATE_BREAKPOINT_EVENTS
+                | Self::GENERATE_SINGLE_STEP_EVENTS
+                | Self::GENERATE_METHOD_ENTRY_EVENTS
+                | Self::GENERATE_METHOD_EXIT_EVENTS
+                | Self::GENERATE_FRAME_POP_EVENTS
+                | Self::GENERATE_EXCEPTION_EVENTS
+                | Self::GENERATE_FIELD_ACCESS_EVENTS
+                | Self::GENERATE_FIELD_MODIFICATION_EVENTS,
+            host.execution().is_some(),
+        );
+        offered.set(
+            Self::POP_FRAME | Self::FORCE_EARLY_RETURN,
+            host.returns().is_some(),
+        );
+        offered.set(
+            Self::GET_OWNED_MONITOR_INFO
+                | Self::GET_OWNED_MONITOR_STACK_DEPTH_INFO
+                | Self::GET_CURRENT_CONTENDED_MONITOR
+                | Self::GET_MONITOR_INFO
+                | Self::GENERATE_MONITOR_EVENTS,
+            host.monitors().is_some(),
+        );
+        offered.set(
+            Self::GET_BYTECODES
+                | Self::GET_CONSTANT_POOL
+                | Self::GET_LINE_NUMBERS
+                | Self::GET_SOURCE_DEBUG_EXTENSION
+                | Self::GET_SOURCE_FILE_NAME
+                | Self::GET_SYNTHETIC_ATTRIBUTE
+                | Self::MAINTAIN_ORIGINAL_METHOD_ORDER,
+            host.classes().is_some(),
+        );
+        offered.set(
+            Self::TAG_OBJECTS
+                | Self::GENERATE_OBJECT_FREE_EVENTS
+                | Self::GENERATE_GARBAGE_COLLECTION_EVENTS,
+            host.heap().is_some(),
+        );
+        offered.set(Self::GET_CURRENT_THREAD_CPU_TIME, host.system().is_some());
         offered
     }
 }

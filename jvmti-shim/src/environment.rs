@@ -5,12 +5,16 @@ use std::ptr::{self, NonNull};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
-use parking_lot::RwLock;
+use dashmap::DashMap;
+use parking_lot::{Mutex, RwLock};
 
 use crate::c::{Function, Handle};
-use crate::events::Listeners;
-use crate::host::{Host, Jni, VirtualThreads};
-use crate::sys::{jvmtiEnv, jvmtiInterface_1_};
+use crate::events::{Callback, Listeners, Summary};
+use crate::host::{Host, Jni, ThreadState, VirtualThreads};
+use crate::phase::Phases;
+use crate::requests::Requests;
+use crate::sys::{jvmtiEnv, jvmtiEvent, jvmtiInterface_1_};
+use crate::tags::Tags;
 use crate::{Capabilities, Error, Jvmti, Result};
 
 /// What a `jvmtiEnv*` points to. It lives as long as its [`Jvmti`], even once it is disposed, since
@@ -26,6 +30,13 @@ pub(crate) struct Environment<H: Host> {
     capabilities: AtomicU64,
     pub(crate) local_storage: AtomicPtr<c_void>,
     pub(crate) listeners: RwLock<Listeners<H::Thread>>,
+    pub(crate) summary: Summary,
+    pub(crate) requests: RwLock<Requests<H::Thread>>,
+    /// The addresses that `SetThreadLocalStorage` was given, none of them null.
+    pub(crate) thread_storage: DashMap<H::Thread, usize>,
+    /// Set by the first of those, and never cleared.
+    pub(crate) has_thread_storage: AtomicBool,
+    pub(crate) tags: Mutex<Tags>,
 }
 
 // SAFETY: the two pointers stand for shared references to the owning `Jvmti`, which is `Sync`.
@@ -42,6 +53,11 @@ impl<H: Host> Environment<H> {
             capabilities: AtomicU64::new(0),
             local_storage: AtomicPtr::default(),
             listeners: RwLock::new(Listeners::new()),
+            summary: Summary::new(),
+            requests: RwLock::default(),
+            thread_storage: DashMap::new(),
+            has_thread_storage: AtomicBool::new(false),
+            tags: Mutex::default(),
         }
     }
 
@@ -62,13 +78,31 @@ impl<H: Host> Environment<H> {
 
     /// Checks that this environment may call `function` now.
     pub(crate) fn admit(&self, function: &Function) -> Result {
-        if !function.phases.contains(self.jvmti().phase()) {
-            Err(Error::WRONG_PHASE)
-        } else if self.disposed.load(Relaxed) {
-            Err(Error::INVALID_ENVIRONMENT)
-        } else {
-            self.require(function.needs)
+        let phase = self.jvmti().phase();
+        if !function.phases.contains(phase) {
+            return Err(Error::WRONG_PHASE);
         }
+        if self.disposed.load(Relaxed) {
+            return Err(Error::INVALID_ENVIRONMENT);
+        }
+        self.require(function.needs)?;
+        if function.phases.contains(Phases::LIGHT) || phase == Phases::ONLOAD {
+            return Ok(());
+        }
+        self.host().attend()
+    }
+
+    /// The callback to call for an event, on `thread` if it has one.
+    #[inline]
+    pub(crate) fn callback(
+        &self,
+        event: jvmtiEvent,
+        thread: Option<&H::Thread>,
+    ) -> Option<Callback> {
+        self.summary.everywhere(event).or_else(|| {
+            let thread = thread.filter(|_| self.summary.is_particular(event))?;
+            self.listeners.read().get(event).callback_for(Some(thread))
+        })
     }
 
     pub(crate) fn invalidate(&self) {
@@ -108,6 +142,26 @@ impl<H: Host> Environment<H> {
         match handle.non_null() {
             Some(_) => self.thread(handle),
             None => self.host().current().ok_or(Error::UNATTACHED_THREAD),
+        }
+    }
+
+    pub(crate) fn live(&self, thread: H::Thread) -> Result<H::Thread> {
+        match self.host().state(&thread) {
+            ThreadState::Alive { .. } => Ok(thread),
+            ThreadState::New | ThreadState::Terminated => Err(Error::THREAD_NOT_ALIVE),
+        }
+    }
+
+    /// A thread whose frames stand still: the caller, or one that is suspended.
+    pub(crate) fn still(&self, thread: H::Thread) -> Result<H::Thread> {
+        match self.host().state(&thread) {
+            ThreadState::Alive { suspended, .. }
+                if suspended || self.host().current().as_ref() == Some(&thread) =>
+            {
+                Ok(thread)
+            }
+            ThreadState::Alive { .. } => Err(Error::THREAD_NOT_SUSPENDED),
+            ThreadState::New | ThreadState::Terminated => Err(Error::THREAD_NOT_ALIVE),
         }
     }
 

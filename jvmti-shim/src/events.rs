@@ -2,17 +2,35 @@
 
 use std::collections::HashSet;
 use std::hash::Hash;
+use std::mem::transmute;
 use std::ops::RangeInclusive;
+use std::ptr;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU64};
 
+use crate::host::Host;
+use crate::phase::Phases;
 use crate::sys::{self, jvmtiEvent};
 use crate::{Capabilities, Error, Result};
 
-/// An event that a host posts on a thread. A virtual thread's come in the order start, mount, ...,
-/// unmount, end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-#[non_exhaustive]
-pub enum Event {
+macro_rules! events {
+    ($($(#[$doc:meta])* $name:ident = $number:expr,)*) => {
+        /// An event that a host posts. A virtual thread's come in the order start, mount, ...,
+        /// unmount, end.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[repr(u32)]
+        #[non_exhaustive]
+        pub enum Event {
+            $($(#[$doc])* $name = $number,)*
+        }
+
+        impl Event {
+            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
+        }
+    };
+}
+
+events! {
     /// The thread is about to be mounted for the first time.
     VirtualThreadStart = sys::JVMTI_EVENT_VIRTUAL_THREAD_START,
     /// The thread is about to run on its carrier. This is an extension of HotSpot's.
@@ -21,10 +39,52 @@ pub enum Event {
     VirtualThreadUnmount = 47,
     /// The thread has been unmounted for the last time.
     VirtualThreadEnd = sys::JVMTI_EVENT_VIRTUAL_THREAD_END,
+    /// A platform thread is about to run its first method.
+    ThreadStart = sys::JVMTI_EVENT_THREAD_START,
+    /// A platform thread has run its last method.
+    ThreadEnd = sys::JVMTI_EVENT_THREAD_END,
+    /// A class file is about to be parsed.
+    ClassFileLoadHook = sys::JVMTI_EVENT_CLASS_FILE_LOAD_HOOK,
+    /// A class has been loaded.
+    ClassLoad = sys::JVMTI_EVENT_CLASS_LOAD,
+    /// A class has been prepared.
+    ClassPrepare = sys::JVMTI_EVENT_CLASS_PREPARE,
+    /// An exception has been thrown.
+    Exception = sys::JVMTI_EVENT_EXCEPTION,
+    /// An exception has been caught.
+    ExceptionCatch = sys::JVMTI_EVENT_EXCEPTION_CATCH,
+    /// The thread is at a new instruction.
+    SingleStep = sys::JVMTI_EVENT_SINGLE_STEP,
+    /// A frame that an agent asked about is ending.
+    FramePop = sys::JVMTI_EVENT_FRAME_POP,
+    /// The thread is at a breakpoint.
+    Breakpoint = sys::JVMTI_EVENT_BREAKPOINT,
+    /// A watched field is about to be read.
+    FieldAccess = sys::JVMTI_EVENT_FIELD_ACCESS,
+    /// A watched field is about to be written.
+    FieldModification = sys::JVMTI_EVENT_FIELD_MODIFICATION,
+    /// A method has been entered.
+    MethodEntry = sys::JVMTI_EVENT_METHOD_ENTRY,
+    /// A method is ending.
+    MethodExit = sys::JVMTI_EVENT_METHOD_EXIT,
+    /// The thread is about to wait on an object.
+    MonitorWait = sys::JVMTI_EVENT_MONITOR_WAIT,
+    /// Its wait on an object has ended.
+    MonitorWaited = sys::JVMTI_EVENT_MONITOR_WAITED,
+    /// The thread is about to wait for a monitor that another owns.
+    MonitorContendedEnter = sys::JVMTI_EVENT_MONITOR_CONTENDED_ENTER,
+    /// It has entered that monitor.
+    MonitorContendedEntered = sys::JVMTI_EVENT_MONITOR_CONTENDED_ENTERED,
+    /// A collection is about to stop the world.
+    GarbageCollectionStart = sys::JVMTI_EVENT_GARBAGE_COLLECTION_START,
+    /// A collection has let the world go on.
+    GarbageCollectionFinish = sys::JVMTI_EVENT_GARBAGE_COLLECTION_FINISH,
+    /// A tagged object has been freed.
+    ObjectFree = sys::JVMTI_EVENT_OBJECT_FREE,
 }
 
 impl Event {
-    pub(crate) const ALL: [Self; 4] = [
+    pub(crate) const VIRTUAL: [Self; 4] = [
         Self::VirtualThreadStart,
         Self::VirtualThreadMount,
         Self::VirtualThreadUnmount,
@@ -34,6 +94,32 @@ impl Event {
     /// The number that `SetEventNotificationMode` takes.
     pub const fn number(self) -> jvmtiEvent {
         self as jvmtiEvent
+    }
+
+    /// A bit of its own, for a host that keeps a set of events in one word.
+    pub const fn bit(self) -> u64 {
+        1 << (self.number() - FIRST)
+    }
+
+    #[inline]
+    pub(crate) fn phases(self) -> Phases {
+        match self {
+            Self::VirtualThreadStart
+            | Self::VirtualThreadMount
+            | Self::VirtualThreadUnmount
+            | Self::VirtualThreadEnd
+            | Self::ThreadStart
+            | Self::ThreadEnd
+            | Self::ClassFileLoadHook
+            | Self::ClassLoad
+            | Self::ClassPrepare => Phases::START | Phases::LIVE,
+            _ => Phases::LIVE,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn ends_thread(self) -> bool {
+        matches!(self, Self::ThreadEnd | Self::VirtualThreadEnd)
     }
 }
 
@@ -52,7 +138,7 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub(crate) fn of(event: jvmtiEvent) -> Result<Self> {
+    pub(crate) fn of(event: jvmtiEvent, host: &impl Host) -> Result<Self> {
         use Capabilities as Can;
         use sys::*;
 
@@ -100,8 +186,11 @@ impl Rules {
             JVMTI_EVENT_SAMPLED_OBJECT_ALLOC => (Can::GENERATE_SAMPLED_OBJECT_ALLOC_EVENTS, true),
             _ => return Err(Error::INVALID_EVENT_TYPE),
         };
-        let implemented = Event::ALL.map(Event::number).contains(&event)
+        let implemented = !needs.is_empty()
+            || host.plain_events().iter().any(|it| it.number() == event)
             || [
+                MOUNT,
+                UNMOUNT,
                 JVMTI_EVENT_VM_START,
                 JVMTI_EVENT_VM_INIT,
                 JVMTI_EVENT_VM_DEATH,
@@ -162,16 +251,18 @@ impl<T: Eq + Hash> Listeners<T> {
         &mut self.0[(event - FIRST) as usize]
     }
 
-    /// Whether the host must post `event` for this environment's sake.
+    /// Whether this environment would hear `event` on some thread.
     pub(crate) fn want(&self, event: Event) -> bool {
-        let Listener {
-            callback,
-            everywhere,
-            threads,
-        } = self.get(event.number());
-        let heard = callback.is_some() && (*everywhere || !threads.is_empty());
-        // We need the end of a thread that an agent singled out, to forget it.
-        heard || event == Event::VirtualThreadEnd && self.0.iter().any(|it| !it.threads.is_empty())
+        let listener = self.get(event.number());
+        listener.callback.is_some() && (listener.everywhere || !listener.threads.is_empty())
+    }
+
+    /// The threads on which it would hear `event`, or `None` for all.
+    pub(crate) fn audience(&self, event: Event) -> Option<impl Iterator<Item = &T>> {
+        let listener = self.get(event.number());
+        let is_heard = listener.callback.is_some();
+        (!is_heard || !listener.everywhere)
+            .then(|| listener.threads.iter().filter(move |_| is_heard))
     }
 
     /// Whether any event is enabled for this thread in particular.
@@ -185,5 +276,51 @@ impl<T: Eq + Hash> Listeners<T> {
         for listener in &mut self.0 {
             listener.threads.remove(thread);
         }
+    }
+}
+
+/// A copy of an environment's [`Listeners`] that answers most posts with no lock, which carriers
+/// would fight over. An event that races with a change may see either side of it.
+pub(crate) struct Summary {
+    /// The callback of each event that is enabled for all threads.
+    everywhere: [AtomicPtr<()>; COUNT],
+    /// A bit for each event that is enabled for particular threads.
+    particular: AtomicU64,
+}
+
+impl Summary {
+    pub(crate) fn new() -> Self {
+        Self {
+            everywhere: std::array::from_fn(|_| AtomicPtr::default()),
+            particular: AtomicU64::new(0),
+        }
+    }
+
+    /// The caller holds the write lock on `listeners`.
+    pub(crate) fn copy<T: Eq + Hash>(&self, listeners: &Listeners<T>) {
+        let mut particular = 0;
+        for (index, listener) in listeners.0.iter().enumerate() {
+            particular |= u64::from(!listener.threads.is_empty()) << index;
+            let callback = listener.callback_for(None);
+            // Release, since the callback may use what its agent did before enabling it.
+            self.everywhere[index].store(callback.map_or(ptr::null_mut(), |it| it as _), Release);
+        }
+        self.particular.store(particular, Release);
+    }
+
+    #[inline]
+    pub(crate) fn everywhere(&self, event: jvmtiEvent) -> Option<Callback> {
+        let callback = self.everywhere[(event - FIRST) as usize].load(Acquire);
+        // SAFETY: `copy` stored a callback or null.
+        unsafe { transmute::<*mut (), Option<Callback>>(callback) }
+    }
+
+    #[inline]
+    pub(crate) fn is_particular(&self, event: jvmtiEvent) -> bool {
+        self.particular.load(Acquire) & 1 << (event - FIRST) != 0
+    }
+
+    pub(crate) fn has_particular(&self) -> bool {
+        self.particular.load(Acquire) != 0
     }
 }

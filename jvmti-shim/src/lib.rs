@@ -23,6 +23,8 @@
 
 mod c;
 mod capabilities;
+mod class_posts;
+mod delivery;
 mod environment;
 pub mod error113;
 mod events;
@@ -31,15 +33,21 @@ pub mod host;
 mod jni;
 mod loader;
 mod phase;
+mod posts;
 mod raw_monitor;
+mod requests;
 mod runtime;
 mod shim;
+mod subscription;
+mod tags;
+mod walk;
 
 pub use c::{SLOTS, Slot};
 pub use capabilities::Capabilities;
 pub use events::Event;
 pub use jni::MinimalJni;
 pub use loader::LoadError;
+pub use posts::MonitorEvent;
 pub use runtime::RuntimeAgents;
 pub use shim::Jvmti;
 

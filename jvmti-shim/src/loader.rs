@@ -53,6 +53,7 @@ pub enum LoadError {
 
 /// An agent whose `Agent_OnLoad` succeeded.
 pub(crate) struct Agent {
+    library: &'static Library,
     on_unload: Option<OnUnload>,
 }
 
@@ -97,16 +98,17 @@ impl<H: Host> Jvmti<H> {
                 library.get::<OnUnload>("Agent_OnUnload"),
             )
         };
-        let Ok(on_load) = on_load else {
+        let Ok(on_load) = on_load.map(|symbol| *symbol) else {
             return Err(LoadError::NotAnAgent { path });
         };
 
         // Agents keep the options without copying them, and cut them up in place.
         let options = mutf8::encode_cstring(options).into_raw();
-        let _kept = ManuallyDrop::new((library, Arc::clone(self)));
+        let library = Box::leak(Box::new(library));
+        let _kept = ManuallyDrop::new(Arc::clone(self));
         let older_environments = self.environments.count();
         // SAFETY: the caller vouches for the agent, and the arguments are as it expects.
-        let code = self.call_agent(|vm| unsafe { on_load(vm, options, ptr::null_mut()) });
+        let code = self.call_agent(move |vm| unsafe { on_load(vm, options, ptr::null_mut()) });
         if code != JNI_OK {
             for (_, environment) in self.environments.iter().skip(older_environments) {
                 self.dispose(environment);
@@ -114,21 +116,34 @@ impl<H: Host> Jvmti<H> {
             return Err(LoadError::Refused { path, code });
         }
         self.agents.lock().push(Agent {
+            library,
             on_unload: on_unload.ok().map(|symbol| *symbol),
         });
         Ok(())
+    }
+
+    /// The function that the first agent to have one exports as `name`. A JVM looks here for a
+    /// native method that no other library has.
+    pub fn find_in_agents(&self, name: &str) -> Option<unsafe extern "C" fn()> {
+        let agents = self.agents.lock();
+        // SAFETY: the library stays mapped, and whoever calls the result vouches for its type.
+        let find = |agent: &Agent| unsafe { agent.library.get(name) }.ok().map(|found| *found);
+        agents.iter().find_map(find)
     }
 
     pub(crate) fn unload_agents(&self) {
         let agents = mem::take(&mut *self.agents.lock());
         for on_unload in agents.into_iter().filter_map(|agent| agent.on_unload) {
             // SAFETY: whoever loaded the agent vouched for it, and its library is still mapped.
-            self.call_agent(|vm| unsafe { on_unload(vm) });
+            self.call_agent(move |vm| unsafe { on_unload(vm) });
         }
     }
 
+    /// `call` owns what it captures.
     fn call_agent<R>(&self, call: impl FnOnce(*mut JavaVM) -> R) -> R {
         let jni = self.host().jni();
-        jni.with_local_frame(|_| self.outside(|| call(jni.java_vm())))
+        let vm = jni.java_vm();
+        // SAFETY: neither `call` nor `vm` points into this stack.
+        jni.with_local_frame(|_| unsafe { self.host().call_agent(move || call(vm)) })
     }
 }

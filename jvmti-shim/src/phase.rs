@@ -10,6 +10,9 @@ bitflags::bitflags! {
         const START = 1 << 1;
         const LIVE = 1 << 2;
         const DEAD = 1 << 3;
+        /// No phase, but a mark on a function that needs nothing of the host. Any thread may call it,
+        /// even one that is suspended or in a collection's callback.
+        const LIGHT = 1 << 4;
         const ANY = !0;
     }
 }

@@ -4,11 +4,15 @@
 //!
 //! A thread waits [outside](Host) the host, and takes the monitor only after it has come back in.
 //! The host may stop it on the way in, for a suspension, and if it held the monitor by then the
-//! debugger that means to resume it could block on that monitor for ever.
+//! debugger that means to resume it could block on that monitor for ever. For the same reason a
+//! suspended thread may still exit a monitor, and notify it.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
+use std::hash::Hash;
 use std::mem;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
@@ -19,11 +23,34 @@ use crate::sys::jrawMonitorID;
 use crate::{Error, Jvmti, Result};
 
 /// The monitors of all environments. An id is a slab key, so a stale one is found out.
-pub(crate) struct RawMonitors<T>(Slab<Arc<RawMonitor<T>>>);
+pub(crate) struct RawMonitors<T> {
+    all: Slab<Arc<RawMonitor<T>>>,
+    /// Where each thread waits, for an interrupt to find it.
+    waits: Mutex<HashMap<T, Wait<T>>>,
+}
+
+type Wait<T> = (Arc<RawMonitor<T>>, Arc<Waiter>);
+
+#[derive(Default)]
+struct Waiter {
+    woken: Condvar,
+    /// Accessed under its monitor's lock.
+    is_woken: AtomicBool,
+}
+
+impl Waiter {
+    fn wake(&self) {
+        self.is_woken.store(true, Relaxed);
+        self.woken.notify_one();
+    }
+}
 
 impl<T> RawMonitors<T> {
     pub(crate) fn new() -> Self {
-        Self(Slab::new())
+        Self {
+            all: Slab::new(),
+            waits: Mutex::default(),
+        }
     }
 
     pub(crate) fn create(&self) -> Result<jrawMonitorID> {
@@ -38,7 +65,7 @@ impl<T> RawMonitors<T> {
             released: Condvar::new(),
         };
         let key = self
-            .0
+            .all
             .insert(Arc::new(monitor))
             .ok_or(Error::OUT_OF_MEMORY)?;
         // Zero is a key, but null is not an id.
@@ -46,12 +73,19 @@ impl<T> RawMonitors<T> {
     }
 
     pub(crate) fn get(&self, id: jrawMonitorID) -> Result<Arc<RawMonitor<T>>> {
-        let monitor = id.addr().checked_sub(1).and_then(|key| self.0.get(key));
+        let monitor = id.addr().checked_sub(1).and_then(|key| self.all.get(key));
         monitor.as_deref().cloned().ok_or(Error::INVALID_MONITOR)
     }
 }
 
-impl<T: Eq> RawMonitors<T> {
+impl<T: Eq + Hash> RawMonitors<T> {
+    /// Ends the wait of `thread`, if it is in one.
+    pub(crate) fn wake(&self, thread: &T) {
+        if let Some((monitor, waiter)) = self.waits.lock().get(thread) {
+            monitor.state.lock().withdraw(waiter);
+        }
+    }
+
     /// Fails if another thread owns the monitor. Those that wait on it get `INVALID_MONITOR`.
     pub(crate) fn destroy(&self, id: jrawMonitorID, caller: &Caller<T>) -> Result {
         let monitor = self.get(id)?;
@@ -63,22 +97,34 @@ impl<T: Eq> RawMonitors<T> {
         state.owner = None;
         state.notify(usize::MAX);
         monitor.released.notify_all();
-        self.0.remove(id.addr() - 1);
+        self.all.remove(id.addr() - 1);
         Ok(())
     }
 }
 
 /// Who can own a monitor: threads that the host does not know may use them too.
-#[derive(PartialEq, Eq)]
-pub(crate) enum Caller<T> {
-    Known(T),
-    Unknown(std::thread::ThreadId),
+pub(crate) struct Caller<T> {
+    thread: Option<T>,
+    os_thread: libc::pthread_t,
 }
 
 impl<T> Caller<T> {
     pub(crate) fn of(host: &impl Host<Thread = T>) -> Self {
-        host.current()
-            .map_or_else(|| Self::Unknown(std::thread::current().id()), Self::Known)
+        Self {
+            thread: host.current(),
+            // SAFETY: it has no preconditions.
+            os_thread: unsafe { libc::pthread_self() },
+        }
+    }
+}
+
+/// A host may come to know a thread that owns a monitor, as between `Agent_OnLoad` and `VMInit`.
+impl<T: Eq> PartialEq for Caller<T> {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.thread, &other.thread) {
+            (Some(thread), Some(other)) => thread == other,
+            _ => self.os_thread == other.os_thread,
+        }
     }
 }
 
@@ -92,19 +138,25 @@ struct State<T> {
     /// How many times the owner has entered.
     entries: usize,
     /// The threads that wait and have not been notified, oldest first.
-    waiters: VecDeque<Arc<Condvar>>,
+    waiters: VecDeque<Arc<Waiter>>,
     destroyed: bool,
 }
 
 impl<T> State<T> {
     fn notify(&mut self, count: usize) {
         for waiter in self.waiters.drain(..count.min(self.waiters.len())) {
-            waiter.notify_one();
+            waiter.wake();
         }
+    }
+
+    /// Ends a wait, which then uses up no notification.
+    fn withdraw(&mut self, waiter: &Arc<Waiter>) {
+        self.waiters.retain(|other| !Arc::ptr_eq(other, waiter));
+        waiter.wake();
     }
 }
 
-impl<T: Eq> RawMonitor<T> {
+impl<T: Clone + Eq + Hash> RawMonitor<T> {
     pub(crate) fn enter(&self, jvmti: &Jvmti<impl Host<Thread = T>>) -> Result {
         self.acquire(jvmti, Caller::of(jvmti.host()), 1)
     }
@@ -123,40 +175,50 @@ impl<T: Eq> RawMonitor<T> {
         self.owned_by(caller).map(|mut state| state.notify(count))
     }
 
-    /// Gives up every entry until a notification or the timeout, and then takes them back.
+    /// Gives up every entry until a notification, an interrupt or the timeout, and then takes them back.
     pub(crate) fn wait(
-        &self,
+        self: Arc<Self>,
         jvmti: &Jvmti<impl Host<Thread = T>>,
         timeout: Option<Duration>,
     ) -> Result {
-        let caller = Caller::of(jvmti.host());
-        let waiter = Arc::new(Condvar::new());
+        let (host, waits) = (jvmti.host(), &jvmti.monitors.waits);
+        let (caller, waiter) = (Caller::of(host), Arc::<Waiter>::default());
         let entries = {
             let mut state = self.owned_by(&caller)?;
             state.waiters.push_back(Arc::clone(&waiter));
             self.release(&mut state)
         };
+        // An interrupt sets its flag and then looks here, so one side sees the other.
+        if let Some(thread) = caller.thread.clone() {
+            let wait = (Arc::clone(&self), Arc::clone(&waiter));
+            waits.lock().insert(thread, wait);
+        }
+        let was_interrupted = host.take_interrupt();
         jvmti.outside(|| {
-            // The queue holds the other reference until we are notified, under this lock.
-            let queued = |_: &mut State<T>| Arc::strong_count(&waiter) > 1;
+            let queued = |_: &mut State<T>| !was_interrupted && !waiter.is_woken.load(Relaxed);
             let mut state = self.state.lock();
             match timeout {
-                None => waiter.wait_while(&mut state, queued),
-                Some(timeout) => {
-                    if waiter
-                        .wait_while_for(&mut state, queued, timeout)
-                        .timed_out()
-                    {
-                        state.waiters.retain(|other| !Arc::ptr_eq(other, &waiter));
-                    }
-                }
+                None => waiter.woken.wait_while(&mut state, queued),
+                Some(timeout) => _ = waiter.woken.wait_while_for(&mut state, queued, timeout),
+            }
+            if !waiter.is_woken.load(Relaxed) {
+                state.withdraw(&waiter);
             }
         });
-        self.acquire(jvmti, caller, entries)
+        if let Some(thread) = &caller.thread {
+            waits.lock().remove(thread);
+        }
+        let was_interrupted = was_interrupted || host.take_interrupt();
+        self.acquire(jvmti, caller, entries)?;
+        if was_interrupted {
+            return Err(Error::INTERRUPT);
+        }
+        Ok(())
     }
 
     fn acquire(&self, jvmti: &Jvmti<impl Host>, caller: Caller<T>, entries: usize) -> Result {
         loop {
+            jvmti.host().heed_suspension();
             let mut state = self.state.lock();
             if state.destroyed {
                 return Err(Error::INVALID_MONITOR);

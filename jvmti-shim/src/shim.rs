@@ -5,18 +5,20 @@ use std::sync::atomic::{AtomicBool, AtomicU8};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use jni_sys::{JNI_EDETACHED, JNI_EVERSION, JNIEnv, jint, jobject};
+use jni_sys::{JNI_EDETACHED, JNI_EVERSION, jint};
 use parking_lot::{Mutex, RwLock};
 
 use crate::c::Table;
 use crate::environment::Environment;
 use crate::error113::{Walk, WalkSwitch};
-use crate::events::{Callback, Listeners};
-use crate::host::{Host, Jni};
+use crate::events::Listeners;
+use crate::host::Host;
 use crate::loader::Agent;
 use crate::phase::Phases;
 use crate::raw_monitor::RawMonitors;
-use crate::sys::{self, jvmtiEnv, jvmtiEvent};
+use crate::requests::Requests;
+use crate::subscription::Subscription;
+use crate::sys::{self, jvmtiEnv};
 use crate::{Event, Result};
 
 /// The version of JVMTI that the shim implements.
@@ -36,12 +38,12 @@ pub struct Jvmti<H: Host> {
     phase: AtomicU8,
     /// Only ever appended to, so that an event finds its listeners without a lock on the list.
     pub(crate) environments: boxcar::Vec<Environment<H>>,
-    /// The events that the host was last told to post.
-    subscription: Mutex<Vec<Event>>,
+    /// Its holder may stop the world, so it is a lock that a virtual thread can park on.
+    pub(crate) subscription: pirn::sync::Mutex<Subscription<H::Thread>>,
     /// Set when the only event left to send is `VMDeath`.
     closing: AtomicBool,
     /// Read-locked during each `post`, so that `shut_down` can wait for callbacks to return.
-    posting: RwLock<()>,
+    pub(crate) posting: RwLock<()>,
     pub(crate) agents: Mutex<Vec<Agent>>,
     pub(crate) monitors: RawMonitors<H::Thread>,
     pub(crate) walk: WalkSwitch,
@@ -55,7 +57,7 @@ impl<H: Host> Jvmti<H> {
             table: Table::new::<H>(),
             phase: AtomicU8::new(Phases::ONLOAD.bits()),
             environments: boxcar::Vec::new(),
-            subscription: Mutex::default(),
+            subscription: pirn::sync::Mutex::default(),
             closing: AtomicBool::new(false),
             posting: RwLock::default(),
             agents: Mutex::default(),
@@ -91,14 +93,18 @@ impl<H: Host> Jvmti<H> {
     /// Enters the start phase and sends `VMStart`. It does nothing after the OnLoad phase.
     pub fn start(&self) {
         if self.advance(Phases::ONLOAD, Phases::START) {
-            self.send(sys::JVMTI_EVENT_VM_START, None);
+            self.send(sys::JVMTI_EVENT_VM_START, None, |_| Some([]));
         }
     }
 
     /// Enters the live phase and sends `VMInit`. It does nothing outside the start phase.
     pub fn go_live(&self) {
         if self.advance(Phases::START, Phases::LIVE) {
-            self.send(sys::JVMTI_EVENT_VM_INIT, self.host.current().as_ref());
+            self.send(
+                sys::JVMTI_EVENT_VM_INIT,
+                self.host.current().as_ref(),
+                |_| Some([]),
+            );
         }
     }
 
@@ -113,27 +119,15 @@ impl<H: Host> Jvmti<H> {
             tracing::warn!("a JVMTI event callback has not returned; shutting down without it");
         }
         if self.phase() == Phases::LIVE {
-            self.send(sys::JVMTI_EVENT_VM_DEATH, None);
+            self.send(sys::JVMTI_EVENT_VM_DEATH, None, |_| Some([]));
         }
         self.phase.store(Phases::DEAD.bits(), Release);
         self.unload_agents();
     }
 
-    /// Calls the agents that listen to `event`. Call it on `thread`, which must stay on its OS
-    /// thread until this returns.
-    pub fn post(&self, event: Event, thread: &H::Thread) {
-        let _posting = self.posting.read_recursive();
-        if !self.sends_events() {
-            return;
-        }
-        self.send(event.number(), Some(thread));
-        if event == Event::VirtualThreadEnd {
-            for (_, environment) in &self.environments {
-                if environment.listeners.read().single_out(thread) {
-                    self.change_listeners(environment, |listeners| listeners.forget(thread));
-                }
-            }
-        }
+    /// Ends the wait of `thread` on a raw monitor. Call it after setting its interrupt flag.
+    pub fn interrupted(&self, thread: &H::Thread) {
+        self.monitors.wake(thread);
     }
 
     /// Makes `GetStackTrace` use a [two-pass walk](crate::error113), or with `None` its own again.
@@ -145,51 +139,23 @@ impl<H: Host> Jvmti<H> {
         Phases::from_bits_retain(self.phase.load(Acquire))
     }
 
-    /// Runs an agent's code, or a wait, between the host's hooks.
-    pub(crate) fn outside<R>(&self, call: impl FnOnce() -> R) -> R {
-        self.host.leave();
-        let result = call();
-        self.host.enter();
-        result
-    }
-
-    /// Changes an environment's choice of events, and tells the host what it must post now.
-    pub(crate) fn change_listeners(
-        &self,
-        environment: &Environment<H>,
-        change: impl FnOnce(&mut Listeners<H::Thread>),
-    ) {
-        change(&mut environment.listeners.write());
-        self.update_subscription();
+    /// Runs a wait between the host's hooks.
+    pub(crate) fn outside<R>(&self, wait: impl FnOnce() -> R) -> R {
+        self.host.outside(wait)
     }
 
     pub(crate) fn dispose(&self, environment: &Environment<H>) {
         environment.invalidate();
+        environment.thread_storage.clear();
+        *environment.tags.lock() = Default::default();
+        *environment.requests.write() = Requests::default();
         self.change_listeners(environment, |listeners| *listeners = Listeners::new());
     }
 
-    /// Tells the host which events some environment wants, if that has changed.
-    fn update_subscription(&self) {
-        // Held throughout, or a stale answer could reach the host after a fresh one.
-        let mut subscription = self.subscription.lock();
-        let wanted = |&event: &Event| {
-            self.sends_events()
-                && self
-                    .environments
-                    .iter()
-                    .any(|(_, it)| it.listeners.read().want(event))
-        };
-        let events: Vec<Event> = Event::ALL.into_iter().filter(wanted).collect();
-        if events != *subscription
-            && let Some(virtual_threads) = self.host.virtual_threads()
-        {
-            virtual_threads.listen(&events);
-            *subscription = events;
-        }
-    }
-
-    fn sends_events(&self) -> bool {
-        self.phase().intersects(Phases::START | Phases::LIVE) && !self.closing.load(Acquire)
+    /// Whether `event` may be sent now.
+    #[inline]
+    pub(crate) fn sends(&self, event: Event) -> bool {
+        event.phases().contains(self.phase()) && !self.closing.load(Acquire)
     }
 
     fn advance(&self, from: Phases, to: Phases) -> bool {
@@ -199,28 +165,5 @@ impl<H: Host> Jvmti<H> {
             .is_ok();
         self.update_subscription();
         advanced
-    }
-
-    /// Calls each environment's callback, oldest environment first.
-    fn send(&self, event: jvmtiEvent, thread: Option<&H::Thread>) {
-        for (_, environment) in &self.environments {
-            // The lock is released before the call, which may change the choice of events.
-            let callback = environment.listeners.read().get(event).callback_for(thread);
-            if let Some(callback) = callback {
-                self.call(callback, environment, thread);
-            }
-        }
-    }
-
-    fn call(&self, callback: Callback, environment: &Environment<H>, thread: Option<&H::Thread>) {
-        let jni = self.host.jni();
-        jni.with_local_frame(|jni_env: *mut JNIEnv| {
-            let handle = thread.and_then(|thread| jni.local_ref(thread).ok());
-            let handle: jobject = handle.unwrap_or_default();
-            // SAFETY: the agent gave us this callback for this event. Every event that we send
-            // takes these three arguments or the first two, and our targets pass them in the same
-            // registers whether the callee is variadic or not.
-            self.outside(|| unsafe { callback(environment.as_c(), jni_env, handle) });
-        });
     }
 }

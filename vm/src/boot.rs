@@ -9,7 +9,7 @@ use pirn_launcher::{Jdk, Options};
 
 use crate::prelude::*;
 use crate::thread::{Attachment, WORLD};
-use crate::{collector, jni, natives, os, throw};
+use crate::{collector, jni, jvmti, natives, os, throw};
 
 static SETTINGS: OnceLock<(Options, Jdk)> = OnceLock::new();
 /// When the VM started, by the wall clock and by the steady one.
@@ -64,6 +64,7 @@ pub(crate) fn abort(message: impl Display) -> ! {
 
 /// Ends the process. No Java code runs while the C library's exit handlers do.
 pub(crate) fn exit(code: i32) -> ! {
+    jvmti::shut_down();
     if let Some(thread) = JavaThread::try_current().filter(|thread| thread.guest().is_inside()) {
         thread.leave();
     }
@@ -74,6 +75,7 @@ pub(crate) fn exit(code: i32) -> ! {
 /// Makes the calling OS thread the main thread of a VM that is ready to run Java code.
 pub(crate) fn start() -> Attachment {
     os::raise_descriptor_limit();
+    jvmti::load_agents();
     collector::start().unwrap_or_else(|error| fail(error));
     let main = Attachment::new();
     let thread = main.thread();
@@ -138,8 +140,11 @@ fn bring_up(main: &Attachment) -> Result {
     if phase("initPhase2", "(ZZ)I", &[false.into(), false.into()])?.int() != 0 {
         exit(1);
     }
+    jvmti::start();
     phase("initPhase3", "()V", &[])?;
-    crate::invoke::announce(thread)
+    crate::invoke::announce(thread)?;
+    jvmti::go_live(thread);
+    Ok(())
 }
 
 /// The class's initialiser sets each of its constants to zero, for the VM to overwrite.

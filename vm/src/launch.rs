@@ -39,11 +39,6 @@ pub(crate) fn run() -> ! {
         .notices
         .iter()
         .for_each(|notice| eprintln!("{notice}"));
-    if !options.agents.is_empty() {
-        boot::fail(
-            "pirn-java cannot load agents: -agentlib, -agentpath and -javaagent are not implemented",
-        );
-    }
     boot::configure(options, Jdk::find().unwrap_or_else(|exit| stop(&exit)));
     // A thread that unwound from the middle of the VM would leave the others waiting for it.
     let report = panic::take_hook();

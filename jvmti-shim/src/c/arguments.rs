@@ -8,6 +8,8 @@ use std::slice;
 use jni_sys::{jint, jlong, jobject};
 
 use crate::events::Callback;
+use crate::host::ObjectRef;
+use crate::sys::jvmtiStartFunction;
 use crate::{Error, Result};
 
 /// A checked argument of a JVMTI function.
@@ -37,11 +39,16 @@ macro_rules! arguments {
 arguments! {
     (jint) = |raw: jint| Ok(raw);
     (jlong) = |raw: jlong| Ok(raw);
+    (f32) = |raw: f32| Ok(raw);
+    (f64) = |raw: f64| Ok(raw);
+    (Option<jvmtiStartFunction>) = |raw: Option<jvmtiStartFunction>| Ok(raw);
+    (u8) = |raw: u8| Ok(raw);
     (u32) = |raw: u32| Ok(raw);
     (Error) = |raw: Error| Ok(raw);
     (Option<Callback>) = |raw: Option<Callback>| Ok(raw);
     (Count) = |raw: jint| usize::try_from(raw).map(Count).or(Err(Error::ILLEGAL_ARGUMENT));
     (Handle) = |raw: *mut c_void| Ok(Handle(raw));
+    for<F> (Optional<F>) = |raw: Option<F>| Ok(Optional(raw));
     for<T> (*const T) = |raw: *const T| Ok(raw);
     for<T> (*mut T) = |raw: *mut T| Ok(raw);
     for<T> (In<T>) = |raw: *const T| non_null(raw.cast_mut()).map(In);
@@ -54,6 +61,9 @@ arguments! {
 fn non_null<T>(pointer: *mut T) -> Result<NonNull<T>> {
     NonNull::new(pointer).ok_or(Error::NULL_POINTER)
 }
+
+/// A callback that the agent may have left null.
+pub(crate) struct Optional<F>(pub(crate) Option<F>);
 
 /// A count, size or depth, which may not be negative.
 #[derive(Clone, Copy)]
@@ -69,6 +79,11 @@ impl Handle {
 
     pub(crate) fn non_null(self) -> Option<jobject> {
         (!self.0.is_null()).then_some(self.0.cast())
+    }
+
+    pub(crate) fn object(self) -> Option<ObjectRef> {
+        // SAFETY: the agent's contract.
+        unsafe { ObjectRef::new(self.0.cast()) }
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::c::{Array, Count, Handle};
 use crate::environment::Environment;
 use crate::events::{Callback, Rules, STANDARD};
-use crate::host::{Host, ThreadState};
+use crate::host::Host;
 use crate::sys::{JVMTI_DISABLE, JVMTI_ENABLE, jvmtiEvent, jvmtiEventCallbacks, jvmtiEventMode};
 use crate::{Error, Result};
 
@@ -36,7 +36,7 @@ impl<H: Host> Environment<H> {
         event: jvmtiEvent,
         thread: Handle,
     ) -> Result {
-        let rules = Rules::of(event)?;
+        let rules = Rules::of(event, self.host())?;
         let on = match mode {
             JVMTI_ENABLE => true,
             JVMTI_DISABLE => false,
@@ -44,7 +44,7 @@ impl<H: Host> Environment<H> {
         };
         let thread = thread
             .non_null()
-            .map(|_| self.live_thread(thread))
+            .map(|_| self.live(self.thread(thread)?))
             .transpose()?;
         if thread.is_some() && !rules.per_thread {
             return Err(Error::ILLEGAL_ARGUMENT);
@@ -63,13 +63,5 @@ impl<H: Host> Environment<H> {
             listeners.get_mut(event).enable(thread, on)
         });
         Ok(())
-    }
-
-    fn live_thread(&self, handle: Handle) -> Result<H::Thread> {
-        let thread = self.thread(handle)?;
-        match self.host().state(&thread) {
-            ThreadState::Alive { .. } => Ok(thread),
-            ThreadState::New | ThreadState::Terminated => Err(Error::THREAD_NOT_ALIVE),
-        }
     }
 }

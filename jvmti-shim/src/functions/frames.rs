@@ -2,15 +2,15 @@
 
 use std::ffi::{c_char, c_void};
 use std::ops::Range;
-use std::ptr;
+use std::{ptr, slice};
 
 use jni_sys::jint;
 use pirn::inspect::StackView;
 
-use crate::c::{ArrayOut, Count, Handle, Out, memory};
+use crate::c::{Array, ArrayOut, Count, Handle, Out, memory};
 use crate::environment::Environment;
 use crate::host::{Host, Position};
-use crate::sys::{jlocation, jvmtiFrameInfo, jvmtiJlocationFormat};
+use crate::sys::{jlocation, jvmtiFrameInfo, jvmtiJlocationFormat, jvmtiStackInfo};
 use crate::{Error, Result};
 
 impl<H: Host> Environment<H> {
@@ -42,6 +42,77 @@ impl<H: Host> Environment<H> {
         };
         count.set(filled as jint);
         Ok(())
+    }
+
+    pub(crate) fn get_all_stack_traces(
+        &self,
+        max_frame_count: Count,
+        stacks: Out<*mut jvmtiStackInfo>,
+        count: Out<jint>,
+    ) -> Result {
+        let (mut threads, mut handles) = (Vec::new(), Vec::new());
+        for thread in self.host().platform_threads() {
+            if let Some(handle) = self.local_refs(slice::from_ref(&thread))?.pop() {
+                threads.push(thread);
+                handles.push(handle);
+            }
+        }
+        stacks.set(self.stack_infos(&threads, &handles, max_frame_count)?);
+        count.set(threads.len() as jint);
+        Ok(())
+    }
+
+    pub(crate) fn get_thread_list_stack_traces(
+        &self,
+        count: Count,
+        list: Array<*mut c_void>,
+        max_frame_count: Count,
+        stacks: Out<*mut jvmtiStackInfo>,
+    ) -> Result {
+        if list.is_null() {
+            return Err(Error::NULL_POINTER);
+        }
+        let threads: Vec<_> = self
+            .threads(count, &list)?
+            .into_iter()
+            .collect::<Result<_>>()?;
+        // SAFETY: the specification makes this an array of `count` handles.
+        let handles = unsafe { list.elements(count.0) }?;
+        stacks.set(self.stack_infos(&threads, handles, max_frame_count)?);
+        Ok(())
+    }
+
+    /// One allocation, since the agent frees only that: a record for each thread, then all the frames.
+    fn stack_infos(
+        &self,
+        threads: &[H::Thread],
+        handles: &[*mut c_void],
+        Count(most): Count,
+    ) -> Result<*mut jvmtiStackInfo> {
+        let snapshots = self.host().snapshots(threads);
+        let length = |stack: &StackView<H::Frame>| stack.frames().len().min(most);
+        let frames: usize = snapshots.iter().map(|(_, stack)| length(stack)).sum();
+        let records = threads.len() * size_of::<jvmtiStackInfo>();
+        let memory = memory::allocate(records + frames * size_of::<jvmtiFrameInfo>())?;
+        let infos = memory.cast::<jvmtiStackInfo>();
+        let mut next = memory.wrapping_add(records).cast::<jvmtiFrameInfo>();
+        for (index, (state, stack)) in snapshots.iter().enumerate() {
+            let info = jvmtiStackInfo {
+                thread: handles[index],
+                state: self.state_flags(&threads[index], *state),
+                frame_buffer: next,
+                frame_count: length(stack) as jint,
+            };
+            // SAFETY: the memory has room for these, and both types are aligned as a pointer is.
+            unsafe {
+                infos.add(index).write(info);
+                for frame in &stack.frames()[..length(stack)] {
+                    next.write(self.describe(frame));
+                    next = next.add(1);
+                }
+            }
+        }
+        Ok(infos)
     }
 
     pub(crate) fn get_frame_location(
@@ -83,6 +154,28 @@ impl<H: Host> Environment<H> {
             if let Some(out) = out {
                 out.set(text.map_or(Ok(ptr::null_mut()), |text| memory::string(&text))?);
             }
+        }
+        Ok(())
+    }
+
+    /// Calls `action` with one frame of a thread that is suspended or is the caller.
+    pub(super) fn with_frame<R>(
+        &self,
+        thread: Handle,
+        Count(depth): Count,
+        action: impl FnOnce(&H::Thread, &H::Frame) -> Result<R>,
+    ) -> Result<R> {
+        let thread = self.still(self.thread_or_current(thread)?)?;
+        let stack = self.host().stack(&thread)?;
+        action(
+            &thread,
+            stack.frames().get(depth).ok_or(Error::NO_MORE_FRAMES)?,
+        )
+    }
+
+    pub(super) fn refuse_native(&self, frame: &H::Frame) -> Result {
+        if self.host().position(frame).location == -1 {
+            return Err(Error::OPAQUE_FRAME);
         }
         Ok(())
     }

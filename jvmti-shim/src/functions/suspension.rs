@@ -91,7 +91,11 @@ impl<H: Host> Environment<H> {
             .collect()
     }
 
-    fn threads(&self, count: Count, handles: &Handles) -> Result<Vec<Result<H::Thread>>> {
+    pub(super) fn threads(
+        &self,
+        count: Count,
+        handles: &Handles,
+    ) -> Result<Vec<Result<H::Thread>>> {
         // SAFETY: the specification makes this an array of `count` handles.
         let handles = unsafe { handles.elements::<Handle>(count.0) }?;
         Ok(handles.iter().map(|&handle| self.thread(handle)).collect())

@@ -45,7 +45,7 @@ impl RuntimeHost {
 
 impl Observer for Jvmti<RuntimeHost> {
     fn on_event(&self, event: inspect::Event, thread: &Thread) {
-        if let Some(event) = Event::ALL
+        if let Some(event) = Event::VIRTUAL
             .into_iter()
             .find(|&it| runtime_event(it) == event)
         {
@@ -190,6 +190,7 @@ fn runtime_event(event: Event) -> inspect::Event {
         Event::VirtualThreadMount => inspect::Event::Mount,
         Event::VirtualThreadUnmount => inspect::Event::Unmount,
         Event::VirtualThreadEnd => inspect::Event::End,
+        _ => unreachable!("{event:?} is no event of a virtual thread"),
     }
 }
 

@@ -19,12 +19,18 @@ pub(crate) enum FakeThread {
     Stack(Vec<bool>),
     /// Walking it panics.
     Broken,
+    /// It alone is not suspended.
+    Running,
+    Dead,
 }
 
 thread_local! {
     /// The calls of the hooks on this thread: `(` to enter and `)` to leave.
     pub(crate) static HOOKS: RefCell<String> = RefCell::default();
 }
+
+/// The index of the one native frame in a stack of a debuggable host.
+pub(crate) const NATIVE_FRAME: usize = 4;
 
 /// The frame that a fake stack has at an index.
 pub(crate) fn frame_at(index: usize) -> Frame {
@@ -34,20 +40,39 @@ pub(crate) fn frame_at(index: usize) -> Frame {
 pub(crate) struct FakeHost {
     jni: MinimalJni<Self>,
     has_virtual_threads: bool,
+    is_debuggable: bool,
     pub(crate) listening: Mutex<Vec<Event>>,
+    pub(crate) actions: Mutex<Vec<String>>,
+    pub(crate) interrupted: Mutex<Vec<FakeThread>>,
 }
 
 impl FakeHost {
     /// A JVMTI in the live phase, and an environment with no capability.
     pub(crate) fn live(has_virtual_threads: bool) -> (Arc<Jvmti<Self>>, Agent) {
+        Self::with(has_virtual_threads, false)
+    }
+
+    /// As [`live`](Self::live), with the traits of `debug_host.rs` too.
+    pub(crate) fn debuggable() -> (Arc<Jvmti<Self>>, Agent) {
+        Self::with(true, true)
+    }
+
+    pub(crate) fn connect(&self) -> Agent {
+        Agent::connect(self.jni.java_vm())
+    }
+
+    fn with(has_virtual_threads: bool, is_debuggable: bool) -> (Arc<Jvmti<Self>>, Agent) {
         let jvmti = Jvmti::new(|jvmti| Self {
             jni: MinimalJni::new(jvmti),
             has_virtual_threads,
+            is_debuggable,
             listening: Mutex::default(),
+            actions: Mutex::default(),
+            interrupted: Mutex::default(),
         });
         jvmti.start();
         jvmti.go_live();
-        let agent = Agent::connect(jvmti.host().jni.java_vm());
+        let agent = jvmti.host().connect();
         (jvmti, agent)
     }
 
@@ -71,6 +96,18 @@ impl Host for FakeHost {
         HOOKS.with_borrow_mut(|hooks| hooks.push(')'));
     }
 
+    fn locals(&self) -> Option<&dyn Locals<FakeThread, usize>> {
+        self.is_debuggable.then_some(self)
+    }
+
+    fn execution(&self) -> Option<&dyn Execution<FakeThread, usize>> {
+        self.is_debuggable.then_some(self)
+    }
+
+    fn returns(&self) -> Option<&dyn Returns<FakeThread>> {
+        self.is_debuggable.then_some(self)
+    }
+
     fn virtual_threads(&self) -> Option<&dyn VirtualThreads<FakeThread>> {
         self.has_virtual_threads.then_some(self)
     }
@@ -91,11 +128,22 @@ impl Threads for FakeHost {
         Err(Error::INVALID_THREAD)
     }
 
-    fn state(&self, _: &FakeThread) -> ThreadState {
+    fn state(&self, thread: &FakeThread) -> ThreadState {
+        if *thread == FakeThread::Dead {
+            return ThreadState::Terminated;
+        }
         ThreadState::Alive {
             activity: Activity::Runnable,
-            suspended: true,
+            suspended: *thread != FakeThread::Running,
         }
+    }
+
+    fn take_interrupt(&self) -> bool {
+        let (mut interrupted, current) = (self.interrupted.lock(), self.current());
+        let found = interrupted
+            .iter()
+            .position(|it| Some(it) == current.as_ref());
+        found.map(|index| interrupted.remove(index)).is_some()
     }
 }
 
@@ -122,7 +170,11 @@ impl Frames for FakeHost {
         let (method, location) = frame_at(index);
         Position {
             method: ptr::without_provenance_mut(method),
-            location,
+            location: if self.is_debuggable && index == NATIVE_FRAME {
+                -1
+            } else {
+                location
+            },
         }
     }
 

@@ -5,9 +5,11 @@
 
 #[macro_use]
 mod agent;
+mod debug_host;
 mod fake_host;
 mod live;
 
+mod debugging;
 mod environments;
 mod error113;
 mod events;

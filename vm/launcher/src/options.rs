@@ -118,6 +118,8 @@ pub struct Options {
     pub explicit_gc: bool,
     /// `-XX:CollectEvery`: collect whenever this much has been allocated.
     pub stress_gc_bytes: Option<usize>,
+    /// `-XX:+ReproduceError113`: give agents the faulty stack walk.
+    pub reproduce_error_113: bool,
     /// Lines for standard error, without their ends.
     pub notices: Vec<String>,
 }
@@ -146,6 +148,7 @@ impl Default for Options {
             active_processors: None,
             explicit_gc: true,
             stress_gc_bytes: None,
+            reproduce_error_113: false,
             notices: Vec::new(),
         }
     }

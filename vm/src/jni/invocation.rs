@@ -12,13 +12,14 @@ use jni_sys::{
     jsize,
 };
 use pirn::vm::ThreadLease;
+use pirn_jvmti::sys::{JVMTI_VERSION_INTERFACE_JVMTI, JVMTI_VERSION_MASK_INTERFACE_TYPE};
 
 use super::entry::{Done, serve};
 use super::env::Env;
 use super::functions::Constant;
-use crate::launch;
 use crate::prelude::*;
 use crate::thread::{self, Attachment};
+use crate::{jvmti, launch};
 
 pub(super) const VERSION: jint = JNI_VERSION_24;
 const OLDER_VERSIONS: [jint; 10] = [
@@ -57,7 +58,7 @@ thread_local! {
     static ATTACHMENT: Cell<*mut (Attachment, ThreadLease)> = const { Cell::new(ptr::null_mut()) };
 }
 
-pub(super) fn java_vm() -> *mut JavaVM {
+pub(crate) fn java_vm() -> *mut JavaVM {
     (&raw const VM.0).cast_mut()
 }
 
@@ -65,16 +66,18 @@ pub(super) fn supports(version: jint) -> bool {
     version == VERSION || OLDER_VERSIONS.contains(&version)
 }
 
-/// JVMTI is refused, as any other version that is not JNI's.
 unsafe extern "system" fn get_env(_: *mut JavaVM, out: *mut *mut c_void, version: jint) -> jint {
-    let (env, status) = match Env::current() {
-        None => (ptr::null_mut(), JNI_EDETACHED),
-        Some(env) if supports(version) => (env.as_raw(), JNI_OK),
-        Some(_) => (ptr::null_mut(), JNI_EVERSION),
+    let found = match Env::current() {
+        _ if version & JVMTI_VERSION_MASK_INTERFACE_TYPE == JVMTI_VERSION_INTERFACE_JVMTI => {
+            jvmti::new_environment(version)
+        }
+        None => Err(JNI_EDETACHED),
+        Some(env) if supports(version) => Ok(env.as_raw().cast()),
+        Some(_) => Err(JNI_EVERSION),
     };
     // SAFETY: JNI's contract.
-    unsafe { out.write(env.cast()) };
-    status
+    unsafe { out.write(found.unwrap_or_default()) };
+    found.err().unwrap_or(JNI_OK)
 }
 
 unsafe extern "system" fn attach<const IS_DAEMON: bool>(

@@ -9,6 +9,7 @@
 //! | `invocation` | those of `JavaVM` |
 //! | `exports` | the `JVM_*` and `jio_*` symbols |
 //! | `management` | what the JDK's management beans ask of the VM |
+//! | `agents` | what JVMTI needs of all this |
 //!
 //! C code runs outside the world, pinned, on a stack that no other thread shares. It is trusted to
 //! keep JNI's contract, and that is what each `unsafe` block that reads its pointers relies on.
@@ -19,6 +20,7 @@
 //! [`Method`]: crate::class::Method
 //! [`Field`]: crate::class::Field
 
+mod agents;
 mod entry;
 mod env;
 mod exports;
@@ -29,6 +31,8 @@ mod management;
 mod native;
 mod variadic;
 
+pub(crate) use agents::{call_out, calling_thread, detached, new_local, with_local_frame};
 pub(crate) use env::ThreadState;
+pub(crate) use invocation::java_vm;
 pub(crate) use link::load_libjava;
 pub(crate) use native::call_native;

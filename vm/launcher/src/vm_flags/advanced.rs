@@ -30,6 +30,7 @@ const FLAGS: &[(&str, Meaning)] = &[
         options.active_processors = size::unless_zero(count);
     })),
     ("CollectEvery", Number(1, ANY, |options, size| options.stress_gc_bytes = Some(size))),
+    ("ReproduceError113", Switch(|options, on| options.reproduce_error_113 = on)),
     ("DisableExplicitGC", Switch(|options, on| options.explicit_gc = !on)),
     ("ReduceSignalUsage", Switch(|options, on| options.reduce_signals = on)),
     ("PrintGC", Switch(|options, on| options.verbose_gc = on)),

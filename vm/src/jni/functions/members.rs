@@ -4,8 +4,10 @@ use jni_sys::jclass;
 
 use super::calls::typed;
 use crate::jni::entry::Text;
+use crate::jvmti::events;
 use crate::natives::{Argument, Outcome, reflect};
 use crate::prelude::*;
+use crate::thread::Activation;
 
 pub(super) fn method_id<const IS_STATIC: bool>(
     thread: &JavaThread,
@@ -81,12 +83,41 @@ pub(super) fn to_reflected_field(
     reflect::reflect_field(thread, field)
 }
 
+/// The frame in which a use of `field` is reported to agents, if it is watched.
+#[inline]
+fn watched_in(thread: &JavaThread, field: &Field, is_write: bool) -> Option<Activation> {
+    field
+        .is_watched(is_write)
+        .then(|| thread.stack.activations().next())?
+}
+
+fn read<T: Argument>(thread: &JavaThread, object: Option<Ref>, field: &'static Field) -> T {
+    if let Some(frame) = watched_in(thread, field, false) {
+        events::field_access(thread, frame.method(), frame.bci, field, object);
+    }
+    typed(thread, field.get(thread, object))
+}
+
+fn write<T: Outcome>(
+    thread: &JavaThread,
+    object: Option<Ref>,
+    field: &'static Field,
+    value: T,
+) -> Result {
+    let value = Value::from_bits(thread, T::KIND, value.into_bits()?);
+    if let Some(frame) = watched_in(thread, field, true) {
+        events::field_modification(thread, frame.method(), frame.bci, field, object, value);
+    }
+    field.set(thread, object, value);
+    Ok(())
+}
+
 pub(super) fn get<T: Argument>(thread: &JavaThread, object: Ref, field: &'static Field) -> T {
-    typed(thread, field.get(thread, Some(object)))
+    read(thread, Some(object), field)
 }
 
 pub(super) fn get_static<T: Argument>(thread: &JavaThread, _: jclass, field: &'static Field) -> T {
-    typed(thread, field.get(thread, None))
+    read(thread, None, field)
 }
 
 pub(super) fn set<T: Outcome>(
@@ -95,13 +126,7 @@ pub(super) fn set<T: Outcome>(
     field: &'static Field,
     value: T,
 ) -> Result {
-    value.into_bits().map(|bits| {
-        field.set(
-            thread,
-            Some(object),
-            Value::from_bits(thread, T::KIND, bits),
-        )
-    })
+    write(thread, Some(object), field, value)
 }
 
 pub(super) fn set_static<T: Outcome>(
@@ -110,7 +135,5 @@ pub(super) fn set_static<T: Outcome>(
     field: &'static Field,
     value: T,
 ) -> Result {
-    value
-        .into_bits()
-        .map(|bits| field.set(thread, None, Value::from_bits(thread, T::KIND, bits)))
+    write(thread, None, field, value)
 }

@@ -8,13 +8,34 @@
 //! | [`Jni`] | or use [`MinimalJni`](crate::MinimalJni) | `JavaVM`, `JNIEnv` and handles |
 //! | [`Suspension`] | no | `can_suspend` |
 //! | [`VirtualThreads`] | no | `can_support_virtual_threads` and HotSpot's extensions |
+//! | [`ThreadControl`] | no | thread groups, agent threads and `can_signal_thread` |
+//! | [`Locals`] | no | `can_access_local_variables` |
+//! | [`Execution`] | no | breakpoints, steps, watches, and method, frame and exception events |
+//! | [`Returns`] | no | `can_pop_frame` and `can_force_early_return` |
+//! | [`Monitors`] | no | the owners and waiters of objects' monitors, and their events |
+//! | [`Classes`] | no | classes, fields and methods, with their tables and bytecodes |
+//! | [`Modules`] | no | finding and widening modules |
+//! | [`Heap`] | no | objects' sizes and hashes, tags, heap walks and collection events |
+//! | [`System`] | no | properties, search paths and timers |
 //!
 //! The shim checks the phase, the capabilities and the arguments before it calls a host.
+
+mod classes;
+mod debugging;
+mod heap;
+mod system;
+mod threads;
 
 use std::hash::Hash;
 
 use jni_sys::{JNIEnv, JavaVM, jmethodID, jobject};
 use pirn::inspect::StackView;
+
+pub use classes::*;
+pub use debugging::*;
+pub use heap::*;
+pub use system::*;
+pub use threads::*;
 
 use crate::{Event, Result, sys};
 
@@ -27,6 +48,10 @@ pub trait Host: Frames + Sized + Send + Sync + 'static {
     /// The owner of this host's handles.
     type Jni: Jni<Self::Thread>;
 
+    /// Whether [`shut_down`](crate::Jvmti::shut_down) waits for the callbacks of
+    /// [`post`](crate::Jvmti::post). A host whose process then ends need not pay for counting them.
+    const AWAITS_CALLBACKS: bool = true;
+
     /// This host's `JavaVM`, `JNIEnv` and handles.
     fn jni(&self) -> &Self::Jni;
 
@@ -36,6 +61,90 @@ pub trait Host: Frames + Sized + Send + Sync + 'static {
 
     /// The calling thread goes outside: the reverse of [`enter`](Self::enter).
     fn leave(&self) {}
+
+    /// Follows [`enter`](Self::enter) once the OnLoad phase is over, unless the function is one that
+    /// any thread may call at any time, as those for memory and raw monitors are. A host may put
+    /// off the work of entering until here, and may stop a suspended caller.
+    ///
+    /// # Errors
+    ///
+    /// `UNATTACHED_THREAD`, if the host cannot serve the calling thread.
+    fn attend(&self) -> Result {
+        Ok(())
+    }
+
+    /// Runs `wait`, which may block, outside.
+    fn outside<R>(&self, wait: impl FnOnce() -> R) -> R {
+        self.leave();
+        let result = wait();
+        self.enter();
+        result
+    }
+
+    /// Runs an agent's code outside, perhaps on another stack.
+    ///
+    /// # Safety
+    ///
+    /// `call` holds no pointer into the caller's stack.
+    unsafe fn call_agent<R>(&self, call: impl FnOnce() -> R) -> R {
+        self.outside(call)
+    }
+
+    /// Waits while the caller is suspended. It comes before a thread takes a raw monitor.
+    fn heed_suspension(&self) {}
+
+    /// The events that the host posts though no capability stands for them, such as `ThreadStart`.
+    fn plain_events(&self) -> &[Event] {
+        &[]
+    }
+
+    /// From now on the host must post these events, and may skip the rest. At first there are none.
+    fn subscribe(&self, _events: &[Event]) {}
+
+    /// The host's thread groups, agent threads and signals, if it has them.
+    fn thread_control(&self) -> Option<&dyn ThreadControl<Self::Thread>> {
+        None
+    }
+
+    /// The local variables of the host's frames, if it can reach them.
+    fn locals(&self) -> Option<&dyn Locals<Self::Thread, Self::Frame>> {
+        None
+    }
+
+    /// The host's breakpoints and probes, if it has them.
+    fn execution(&self) -> Option<&dyn Execution<Self::Thread, Self::Frame>> {
+        None
+    }
+
+    /// The host's means of ending a frame early, if it has one.
+    fn returns(&self) -> Option<&dyn Returns<Self::Thread>> {
+        None
+    }
+
+    /// The monitors of the host's objects, if they have any.
+    fn monitors(&self) -> Option<&dyn Monitors<Self::Thread>> {
+        None
+    }
+
+    /// The host's classes, if it has any.
+    fn classes(&self) -> Option<&dyn Classes> {
+        None
+    }
+
+    /// The host's modules, if it has any.
+    fn modules(&self) -> Option<&dyn Modules> {
+        None
+    }
+
+    /// The host's heap, if it has one.
+    fn heap(&self) -> Option<&dyn Heap> {
+        None
+    }
+
+    /// The host's properties, search paths and clocks, if it has them.
+    fn system(&self) -> Option<&dyn System> {
+        None
+    }
 
     /// The host's means of suspension, if it has one.
     fn suspension(&self) -> Option<&dyn Suspension<Self::Thread>> {
@@ -65,6 +174,17 @@ pub trait Threads {
 
     /// What `GetThreadState` reports.
     fn state(&self, thread: &Self::Thread) -> ThreadState;
+
+    /// Whether a live thread's interrupt flag is set.
+    fn is_interrupted(&self, _thread: &Self::Thread) -> bool {
+        false
+    }
+
+    /// Clears the caller's interrupt flag, and returns what it was. A host that has such flags calls
+    /// [`Jvmti::interrupted`](crate::Jvmti::interrupted) after it sets one.
+    fn take_interrupt(&self) -> bool {
+        false
+    }
 }
 
 /// A host's stacks.
@@ -78,6 +198,13 @@ pub trait Frames: Threads {
     /// The stack of a thread in any state, or `THREAD_NOT_ALIVE`. The view of a suspended thread
     /// must not change. Counts, windows and depths all index its visible frames.
     fn stack(&self, thread: &Self::Thread) -> Result<StackView<Self::Frame>>;
+
+    /// The state and the stack of each thread, all at one instant if the host can stop them. One that
+    /// is not alive has no frames.
+    fn snapshots(&self, threads: &[Self::Thread]) -> Vec<(ThreadState, StackView<Self::Frame>)> {
+        let snapshot = |thread| (self.state(thread), self.stack(thread).unwrap_or_default());
+        threads.iter().map(snapshot).collect()
+    }
 
     /// Where a frame is executing.
     fn position(&self, frame: &Self::Frame) -> Position;
@@ -102,6 +229,11 @@ pub unsafe trait Jni<T> {
 
     /// A new local reference of the calling thread, or `UNATTACHED_THREAD`.
     fn local_ref(&self, thread: &T) -> Result<jobject>;
+
+    /// A new local reference to the same object, which a callback may delete.
+    fn copy_local(&self, object: ObjectRef) -> jobject {
+        object.raw()
+    }
 
     /// The thread that a handle names, or `None` if it names something else.
     ///
@@ -145,6 +277,26 @@ pub trait VirtualThreads<T> {
     fn listen(&self, events: &[Event]);
 }
 
+/// A reference of the host's that is not null, and lasts for the call that it is passed to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ObjectRef(jobject);
+
+impl ObjectRef {
+    /// `None` for null.
+    ///
+    /// # Safety
+    ///
+    /// `handle` is null or a live reference of the host's, and stays so while the result is in use.
+    pub unsafe fn new(handle: jobject) -> Option<Self> {
+        (!handle.is_null()).then_some(Self(handle))
+    }
+
+    /// The handle.
+    pub fn raw(self) -> jobject {
+        self.0
+    }
+}
+
 /// The facts about a thread that seldom change.
 #[derive(Clone, Debug)]
 pub struct ThreadInfo {
@@ -182,6 +334,15 @@ pub enum ThreadState {
 pub enum Activity {
     /// It runs, or waits only for a processor.
     Runnable,
+    /// It runs native code.
+    Native,
+    /// It waits to enter a monitor, or to take one back after a wait.
+    Blocked,
+    /// It waits to be notified.
+    Waiting {
+        /// Whether the wait has a timeout.
+        timed: bool,
+    },
     /// It is parked.
     Parked {
         /// Whether the wait has a timeout.
@@ -198,7 +359,8 @@ pub enum Activity {
 pub struct Position {
     /// The host's id of the method. It is never null.
     pub method: jmethodID,
-    /// The instruction, in the host's [`LOCATION_FORMAT`](Frames::LOCATION_FORMAT).
+    /// The instruction, in the host's [`LOCATION_FORMAT`](Frames::LOCATION_FORMAT), or -1 in a
+    /// native method.
     pub location: sys::jlocation,
 }
 

@@ -1,0 +1,128 @@
+//! What a debugger needs: local variables, breakpoints, probes and early returns.
+
+use jni_sys::{jfieldID, jmethodID};
+
+use super::ObjectRef;
+use crate::Result;
+use crate::sys::jlocation;
+
+/// A local variable, a field's value or a result. Booleans, bytes, chars and shorts are ints.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Value {
+    /// The result of a method that has none.
+    Void,
+    /// An `int`.
+    Int(i32),
+    /// A `long`.
+    Long(i64),
+    /// A `float`.
+    Float(f32),
+    /// A `double`.
+    Double(f64),
+    /// A reference, or null.
+    Object(Option<ObjectRef>),
+}
+
+/// The type of a local variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueKind {
+    /// An `int`, or anything narrower.
+    Int,
+    /// A `long`, which takes two slots.
+    Long,
+    /// A `float`.
+    Float,
+    /// A `double`, which takes two slots.
+    Double,
+    /// A reference.
+    Object,
+}
+
+/// What is known of one slot of a frame, where that frame is now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SlotFacts {
+    /// What the method's table of local variables says.
+    pub declared: Declared,
+    /// Whether the collector takes the slot for a reference.
+    pub holds_reference: bool,
+}
+
+/// What a table of local variables says of a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declared {
+    /// The method has no table.
+    Unknown,
+    /// No variable begins in the slot here.
+    Nothing,
+    /// A variable of this type does.
+    As(ValueKind),
+}
+
+/// The local variables in frames of type `F`, on threads of type `T`. The thread is the caller or is
+/// suspended. If it has moved on since the frame was seen, each fails with `OPAQUE_FRAME`.
+pub trait Locals<T, F> {
+    /// The facts about a slot of a frame that is not native, or `INVALID_SLOT` beyond its last.
+    fn slot(&self, thread: &T, frame: &F, slot: u16) -> Result<SlotFacts>;
+
+    /// Reads a slot that may hold this kind. An object comes as a new local reference.
+    fn read(&self, thread: &T, frame: &F, slot: u16, kind: ValueKind) -> Result<Value>;
+
+    /// Writes a slot that may hold this kind, or fails with `TYPE_MISMATCH` for an object that is
+    /// not of the variable's class.
+    fn write(&self, thread: &T, frame: &F, slot: u16, value: Value) -> Result;
+
+    /// The receiver of any frame, as a new local reference, or `INVALID_SLOT` if it has none.
+    fn receiver(&self, thread: &T, frame: &F) -> Result<Value>;
+}
+
+/// The threads that post steps, method entries and exits, and the uses of watched fields.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Probing<'a, T> {
+    /// These, if any.
+    Threads(&'a [T]),
+    /// All, those that start later too.
+    All,
+}
+
+/// A read or a write of a field.
+#[derive(Clone, Copy, Debug)]
+pub struct FieldUse {
+    /// The class that declares the field.
+    pub class: ObjectRef,
+    /// `None` for a static field.
+    pub object: Option<ObjectRef>,
+    /// The field.
+    pub field: jfieldID,
+}
+
+/// Breakpoints and probes, for threads of type `T` with frames of type `F`. Each setting is the union
+/// over all environments, and replaces the last. A host that has this posts exceptions too.
+pub trait Execution<T, F> {
+    /// Whether an instruction begins at `location`, or `INVALID_METHODID`. The id is not null.
+    fn is_instruction(&self, method: jmethodID, location: jlocation) -> Result<bool>;
+
+    /// Fails with `INVALID_CLASS` or `INVALID_FIELDID` unless `class` has `field`, which is not null.
+    fn check_field(&self, class: ObjectRef, field: jfieldID) -> Result;
+
+    /// A number that tells a frame from the others of its stack, and stays the same while it lasts.
+    fn height(&self, frame: &F) -> u32;
+
+    /// Sets the breakpoints of one method.
+    fn set_breakpoints(&self, method: jmethodID, locations: &[jlocation]);
+
+    /// Sets which uses of a field are posted. All threads are probed while any is.
+    fn set_watched(&self, field: jfieldID, access: bool, modification: bool);
+
+    /// Sets the probed threads. At first there are none.
+    fn set_probing(&self, probing: Probing<'_, T>);
+}
+
+/// Ends the youngest frame of a thread of type `T` when that next runs. The thread is the caller or
+/// is suspended. Each may fail with `OPAQUE_FRAME` or `NO_MORE_FRAMES`.
+pub trait Returns<T> {
+    /// The frame below goes back to just before its call.
+    fn pop_frame(&self, thread: &T) -> Result;
+
+    /// The frame returns `value`, or this fails with `TYPE_MISMATCH`.
+    fn force_return(&self, thread: &T, value: Value) -> Result;
+}

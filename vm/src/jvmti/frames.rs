@@ -1,0 +1,252 @@
+//! Stacks and local variables.
+
+use jni_sys::jmethodID;
+use pirn::inspect::{StackView, Visibility};
+use pirn_classfile::LocalVariable;
+use pirn_jvmti::host::{
+    self, Declared, Frames, Locals, MethodName, ObjectRef, Position, SlotFacts, ThreadState,
+    ValueKind,
+};
+use pirn_jvmti::{Error, sys};
+
+use super::threads::is_in_native;
+use super::{Answer, AnyThread, VmHost, caller, lend, local_ref, method_id, method_of, resolve};
+use crate::debug;
+use crate::prelude::*;
+use crate::thread::{Activation, State, WORLD};
+
+/// A frame as an agent sees it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct VisibleFrame {
+    method: &'static Method,
+    bci: u16,
+    /// As in [`Activation`].
+    pub(super) depth: u32,
+}
+
+impl VisibleFrame {
+    #[inline]
+    fn of(frame: &Activation) -> Self {
+        Self {
+            method: frame.method(),
+            bci: frame.bci,
+            depth: frame.depth,
+        }
+    }
+
+    /// The variable that the compiler put in a slot. As in HotSpot, its range includes its end.
+    fn variable(&self, slot: u16) -> Option<LocalVariable<'static>> {
+        let variables = self
+            .method
+            .bytecode()?
+            .local_variables(self.method.holder().pool());
+        let offset = |variable: &LocalVariable| self.bci.checked_sub(variable.start);
+        variables
+            .into_iter()
+            .filter(|it| it.slot == slot && offset(it).is_some_and(|offset| offset <= it.length))
+            .max_by_key(|variable| variable.start)
+    }
+
+    /// Calls `read` if this is still a frame of `thread`.
+    fn inspect<T>(&self, thread: &AnyThread, read: impl FnOnce(&State) -> Answer<T>) -> Answer<T> {
+        thread.inspect("GetLocal", |state| {
+            let found = state
+                .stack
+                .activations_from(self.depth.min(state.stack.depth()))
+                .next();
+            if found.as_ref().map(Self::of) != Some(*self) {
+                return Err(Error::OPAQUE_FRAME);
+            }
+            read(state)
+        })
+    }
+}
+
+#[inline]
+fn view_of(state: &State) -> StackView<VisibleFrame> {
+    let mut view = StackView::default();
+    view.reserve(state.stack.depth() as usize, 0);
+    for frame in state.stack.activations() {
+        let visibility = if debug::is_transition(&frame) {
+            Visibility::Hidden
+        } else {
+            Visibility::Visible
+        };
+        view.push(VisibleFrame::of(&frame), visibility);
+    }
+    view
+}
+
+#[inline]
+pub(super) fn position(method: &'static Method, bci: u16) -> Position {
+    Position {
+        method: method_id(method),
+        location: if method.is_native() { -1 } else { bci.into() },
+    }
+}
+
+/// A value for an event. Its handle must outlast that.
+pub(super) fn export(value: Value) -> host::Value {
+    match value {
+        Value::Void => host::Value::Void,
+        Value::Int(value) => value.into(),
+        Value::Long(value) => value.into(),
+        Value::Float(value) => value.into(),
+        Value::Double(value) => value.into(),
+        Value::Ref(object) => host::Value::Object(object.map(lend)),
+    }
+}
+
+/// An agent's value, with a handle in the current scope.
+pub(super) fn import(thread: &JavaThread, value: host::Value) -> Value {
+    match value {
+        host::Value::Void => Value::Void,
+        host::Value::Int(value) => value.into(),
+        host::Value::Long(value) => value.into(),
+        host::Value::Float(value) => value.into(),
+        host::Value::Double(value) => value.into(),
+        host::Value::Object(object) => object.and_then(resolve).map(|it| thread.local(it)).into(),
+    }
+}
+
+/// Whether a variable with this descriptor can hold an instance of `class`. It goes by names, since
+/// loading the variable's class would run Java code while threads are suspended.
+pub(super) fn admits(descriptor: &[u8], class: &'static Class) -> bool {
+    match (descriptor, class.component()) {
+        (b"Ljava/lang/Object;", _) => class.kind() == Kind::Reference,
+        ([b'[', element @ ..], Some(component)) => admits(element, component),
+        (b"Ljava/lang/Cloneable;" | b"Ljava/io/Serializable;", Some(_)) => true,
+        _ => class
+            .lineage()
+            .chain(class.all_interfaces.iter().copied())
+            .any(|it| it.descriptor() == descriptor),
+    }
+}
+
+impl Frames for VmHost {
+    type Frame = VisibleFrame;
+
+    const LOCATION_FORMAT: sys::jvmtiJlocationFormat = sys::JVMTI_JLOCATION_JVMBCI;
+
+    #[inline]
+    fn stack(&self, thread: &AnyThread) -> Answer<StackView<VisibleFrame>> {
+        thread.inspect("GetStackTrace", |state| Ok(view_of(state)))
+    }
+
+    fn snapshots(&self, threads: &[AnyThread]) -> Vec<(ThreadState, StackView<VisibleFrame>)> {
+        let snapshot = |thread: &AnyThread| {
+            let stack = thread.guest().map(|guest| view_of(guest));
+            (
+                thread.state(|guest| is_in_native(guest)),
+                stack.unwrap_or_default(),
+            )
+        };
+        let caller = caller().expect("the shim has attended to it");
+        if let [thread @ AnyThread::Started(guest)] = threads {
+            return vec![caller.inspect(guest, "GetStackTrace", |_| snapshot(thread))];
+        }
+        caller.outside(|| {
+            let _stopped = WORLD.stop("GetAllStackTraces");
+            threads.iter().map(snapshot).collect()
+        })
+    }
+
+    #[inline]
+    fn position(&self, frame: &VisibleFrame) -> Position {
+        position(frame.method, frame.bci)
+    }
+
+    fn method_name(&self, method: jmethodID) -> Answer<MethodName> {
+        let method = method_of(method)?;
+        let generic = method.attributes().signature(method.holder().pool());
+        Ok(MethodName {
+            name: method.name.text().into(),
+            signature: method.descriptor.text().into(),
+            generic: generic.map(|signature| signature.text().into()),
+        })
+    }
+}
+
+impl Locals<AnyThread, VisibleFrame> for VmHost {
+    fn slot(&self, thread: &AnyThread, frame: &VisibleFrame, slot: u16) -> Answer<SlotFacts> {
+        let code = frame.method.bytecode().ok_or(Error::OPAQUE_FRAME)?;
+        if slot >= code.max_locals {
+            return Err(Error::INVALID_SLOT);
+        }
+        let table = code
+            .attributes
+            .find(frame.method.holder().pool(), "LocalVariableTable");
+        let declared = match frame.variable(slot).map(|it| Kind::of(it.descriptor)) {
+            None if table.is_none() => Declared::Unknown,
+            None => Declared::Nothing,
+            Some(Kind::Long) => Declared::As(ValueKind::Long),
+            Some(Kind::Float) => Declared::As(ValueKind::Float),
+            Some(Kind::Double) => Declared::As(ValueKind::Double),
+            Some(Kind::Reference) => Declared::As(ValueKind::Object),
+            Some(_) => Declared::As(ValueKind::Int),
+        };
+        frame.inspect(thread, |state| {
+            Ok(SlotFacts {
+                declared,
+                holds_reference: debug::holds_reference(state, frame.depth, slot),
+            })
+        })
+    }
+
+    fn read(
+        &self,
+        thread: &AnyThread,
+        frame: &VisibleFrame,
+        slot: u16,
+        kind: ValueKind,
+    ) -> Answer<host::Value> {
+        let caller = caller()?;
+        let bits = |state: &State, kind: Kind| debug::read_local(state, frame.depth, slot, kind);
+        let kind = match kind {
+            ValueKind::Int => Kind::Int,
+            ValueKind::Long => Kind::Long,
+            ValueKind::Float => Kind::Float,
+            ValueKind::Double => Kind::Double,
+            ValueKind::Object => {
+                let object = frame.inspect(thread, |state| {
+                    // Bits that are no reference may be left over in a slot that is out of use.
+                    let is_live = debug::holds_reference(state, frame.depth, slot);
+                    let bits = is_live.then(|| bits(state, Kind::Reference) as u32);
+                    Ok(bits.and_then(Obj::from_bits).map(Global::new))
+                })?;
+                let handle = local_ref(caller, object.as_ref().map(Global::get));
+                // SAFETY: it is a local reference of the caller's.
+                return Ok(host::Value::Object(unsafe { ObjectRef::new(handle) }));
+            }
+        };
+        let bits = frame.inspect(thread, |state| Ok(bits(state, kind)))?;
+        Ok(export(Value::from_bits(caller, kind, bits)))
+    }
+
+    fn write(
+        &self,
+        thread: &AnyThread,
+        frame: &VisibleFrame,
+        slot: u16,
+        value: host::Value,
+    ) -> Answer {
+        let caller = caller()?;
+        caller.scope(|| {
+            let value = import(caller, value);
+            if let (Value::Ref(Some(object)), Some(variable)) = (value, frame.variable(slot))
+                && !admits(variable.descriptor.0, object.class())
+            {
+                return Err(Error::TYPE_MISMATCH);
+            }
+            debug::write_local(caller, thread.guest()?, frame.depth, slot, value);
+            Ok(())
+        })
+    }
+
+    fn receiver(&self, thread: &AnyThread, frame: &VisibleFrame) -> Answer<host::Value> {
+        if frame.method.is_static() {
+            return Err(Error::INVALID_SLOT);
+        }
+        self.read(thread, frame, 0, ValueKind::Object)
+    }
+}
