@@ -141,14 +141,3 @@ fn tuning_flags_get_one_warning() {
         );
     }
 }
-
-#[test]
-fn without_a_jdk_it_says_what_it_found_and_what_to_do() {
-    if let Some(setup) = Setup::get_or_skip() {
-        let line = "PIRN_JAVA_HOME=lib JAVA_HOME= PATH=/nowhere XDG_CACHE_HOME=/nowhere Hello";
-        launch(setup, Vm::Pirn, line)
-            .assert_code(1)
-            .assert_complains("PIRN_JAVA_HOME: lib is no JDK")
-            .assert_complains("Install OpenJDK 25");
-    }
-}

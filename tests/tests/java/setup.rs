@@ -123,11 +123,14 @@ pub(crate) fn sources(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
+/// Asking for the VM's own test gives its libraries the features that they have under
+/// `cargo test --workspace`, which has then built it already.
 fn build_pirn_java() -> Result<PathBuf, String> {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
     succeed(
         Command::new(env!("CARGO"))
-            .args(["build", "-p", "pirn-vm", "--target-dir"])
+            .args(["build", "--workspace", "--test", "without_a_jdk"])
+            .arg("--target-dir")
             .arg(target)
             .current_dir(env!("CARGO_MANIFEST_DIR")),
     )?;
