@@ -6,6 +6,8 @@ use parking_lot::Mutex;
 use pirn::vm::Safepoint;
 use pirn_heap::{Host, Roots, Settings, StartError, Strength};
 
+use crate::jvmti::classes::system::VERBOSE_GC;
+use crate::jvmti::heap::{begin_collection, end_collection};
 use crate::object::{GLOBALS, WEAK_GLOBALS};
 use crate::prelude::*;
 use crate::thread::{self, State, WORLD};
@@ -30,12 +32,12 @@ pub(crate) fn start() -> Result<(), StartError> {
 
 impl Host for Collector {
     fn stop_world(&self) {
-        let stopped = WORLD.stop("CollectGarbage");
+        let stopped = begin_collection(|| WORLD.stop("CollectGarbage"));
         *self.stopped.lock() = Some(stopped);
     }
 
     fn resume_world(&self) {
-        if boot::options().verbose_gc {
+        if VERBOSE_GC.load(Relaxed) {
             let usage = pirn_heap::usage();
             let (young, full) = (usage.young_collections, usage.full_collections);
             println!(
@@ -47,10 +49,14 @@ impl Host for Collector {
         }
         let _dead = thread::take_dead();
         self.stopped.lock().take();
+        end_collection();
     }
 
     fn while_stopped(&self, wait: &mut dyn FnMut()) {
+        // The mutator is this OS thread's, so even a suspension must not unmount the thread.
+        pirn::vm::pin();
         JavaThread::current().outside(wait);
+        pirn::vm::unpin();
     }
 
     fn strong_roots(&self, full: bool, roots: &mut Roots<'_>) {

@@ -24,12 +24,22 @@ pub(crate) fn page_size() -> usize {
 /// The clock of `System.nanoTime`, which the JDK's libraries read too.
 #[inline]
 pub(crate) fn monotonic_nanos() -> i64 {
+    read_clock(libc::CLOCK_MONOTONIC)
+}
+
+/// The processor time of the calling OS thread.
+pub(crate) fn thread_cpu_nanos() -> i64 {
+    read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
+}
+
+#[inline]
+fn read_clock(clock: libc::clockid_t) -> i64 {
     let mut now = libc::timespec {
         tv_sec: 0,
         tv_nsec: 0,
     };
     // SAFETY: the pointer is to a `timespec`.
-    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut now) };
+    unsafe { libc::clock_gettime(clock, &raw mut now) };
     now.tv_sec * 1_000_000_000 + now.tv_nsec
 }
 

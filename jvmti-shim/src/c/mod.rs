@@ -8,8 +8,10 @@ mod arguments;
 mod entry;
 pub(crate) mod memory;
 mod table;
+mod text;
 
-pub(crate) use arguments::{Argument, Array, ArrayOut, Count, Handle, In, Out};
+pub(crate) use arguments::{Argument, Array, ArrayOut, Count, Handle, In, Optional, Out};
 pub(crate) use entry::{Function, dispatch, entry_point, guard, not_implemented};
 pub(crate) use table::Table;
 pub use table::{SLOTS, Slot};
+pub(crate) use text::Text;

@@ -2,6 +2,7 @@
 //!
 //! `PIRN_TEST_JAVA` names a launcher to test in place of a fresh debug build, such as a release build.
 
+mod agent_queries;
 mod agents;
 mod debugging;
 #[path = "../jni/mod.rs"]

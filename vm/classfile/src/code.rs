@@ -90,8 +90,17 @@ impl<'a> Code<'a> {
 
     /// The variables that the compiler recorded.
     pub fn local_variables(&self, pool: &Pool<'a>) -> Vec<LocalVariable<'a>> {
+        self.variables(pool, "LocalVariableTable")
+    }
+
+    /// Those of a generic type, each with its generic signature in place of its descriptor.
+    pub fn local_variable_types(&self, pool: &Pool<'a>) -> Vec<LocalVariable<'a>> {
+        self.variables(pool, "LocalVariableTypeTable")
+    }
+
+    fn variables(&self, pool: &Pool<'a>, attribute: &str) -> Vec<LocalVariable<'a>> {
         self.attributes
-            .find_all(pool, "LocalVariableTable")
+            .find_all(pool, attribute)
             .flat_map(table)
             .map(|[start, length, name, descriptor, slot]| LocalVariable {
                 start,

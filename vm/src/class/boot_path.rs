@@ -18,7 +18,7 @@ use crate::prelude::*;
 pub(crate) struct BootPath {
     image: Image,
     patches: Vec<(&'static str, Place)>,
-    appended: Vec<Place>,
+    appended: boxcar::Vec<Place>,
 }
 
 pub(super) struct Found {
@@ -50,6 +50,11 @@ impl BootPath {
         &PATH
     }
 
+    /// Adds a folder or a jar, after all the others.
+    pub(crate) fn append(&self, path: &Path) {
+        self.appended.push(Place::new(path));
+    }
+
     /// `module` is the one that has the class's package, if any has.
     pub(super) fn find(&self, class: Name<'_>, module: Option<&Module>) -> Option<Found> {
         let file = [class.0, b".class"].concat();
@@ -72,7 +77,7 @@ impl BootPath {
             self.appended
                 .iter()
                 .filter(|_| module.is_none())
-                .find_map(|place| place.read(&file))
+                .find_map(|(_, place)| place.read(&file))
         })
     }
 

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pirn_classfile::{ClassFile, Error, Trust};
 
@@ -10,6 +11,7 @@ use super::member::Holder;
 use super::mirror::{CLASS_DATA, DOMAIN};
 use super::{Form, Loader, Module, access};
 use crate::boot;
+use crate::jvmti::classes::{loading, system};
 use crate::prelude::*;
 
 /// Real hierarchies are a few classes deep, and each level takes native stack.
@@ -43,14 +45,17 @@ impl Loader {
         bytes: Vec<u8>,
         definition: &Definition<'_>,
     ) -> Result<&'static Class> {
-        let file = parse(thread, bytes, definition)?;
+        let transformed = loading::transform(thread, self, &bytes, definition);
+        let is_transformed = transformed.is_some();
+        let is_sound = definition.is_trusted && !is_transformed;
+        let file = parse(thread, transformed.unwrap_or(bytes), definition, is_sound)?;
         if !self.is_boot() && file.name.starts_with(b"java/") && !self.is_platform() {
             let message = format_args!("Prohibited package name: {}", file.name.package().dotted());
             return Err(thread.throw(Exception::Security, message));
         }
         let (superclass, interfaces) = self.load_supertypes(thread, &file)?;
-        let class = self.build(file, superclass, interfaces, definition);
-        if !class.is_trusted {
+        let class = self.build(file, superclass, interfaces, definition, is_transformed);
+        if !is_sound {
             access::check_supertypes(thread, class)?;
         }
         if definition.domain.is_some() || definition.class_data.is_some() {
@@ -62,13 +67,20 @@ impl Loader {
         } else {
             self.publish(thread, class)?
         };
-        if boot::options().verbose_class && published == class {
+        if published != class {
+            return Ok(published);
+        }
+        if system::VERBOSE_CLASS.load(Relaxed) {
             println!(
                 "[class,load] {class} source: {}",
                 definition.source.unwrap_or("memory")
             );
         }
-        Ok(published)
+        if is_transformed {
+            loading::transformed_in(thread, class.module)?;
+        }
+        loading::loaded(thread, class);
+        Ok(class)
     }
 
     fn load_supertypes(
@@ -103,6 +115,7 @@ impl Loader {
         superclass: Option<&'static Class>,
         interfaces: Box<[&'static Class]>,
         definition: &Definition<'_>,
+        is_transformed: bool,
     ) -> &'static Class {
         let place: &'static mut MaybeUninit<Class> = Box::leak(Box::new_uninit());
         let holder = Holder(place.as_ptr());
@@ -135,6 +148,7 @@ impl Loader {
             layout,
             is_hidden: definition.hidden.is_some(),
             is_trusted: definition.is_trusted,
+            is_transformed,
             ..Class::outline(
                 name,
                 Form::File(Box::new(file)),
@@ -161,8 +175,9 @@ fn parse(
     thread: &JavaThread,
     bytes: Vec<u8>,
     definition: &Definition<'_>,
+    is_sound: bool,
 ) -> Result<ClassFile<'static>> {
-    let trust = if definition.is_trusted {
+    let trust = if is_sound {
         Trust::Jdk
     } else {
         Trust::Untrusted {
@@ -233,6 +248,7 @@ impl Class {
             has_finalizer: false,
             is_hidden: false,
             is_trusted: true,
+            is_transformed: false,
             progress: Default::default(),
             resolved: Default::default(),
             mirror: OnceLock::new(),

@@ -14,8 +14,10 @@ static WAITING: Mutex<()> = Mutex::new(());
 static ENDED: Condvar = Condvar::new();
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum State {
+pub(crate) enum State {
     Loaded,
+    /// It is linked, and agents are being told so. Only the thread that tells them may go on.
+    Preparing,
     Linked,
     Initializing,
     Initialized,
@@ -25,7 +27,7 @@ pub(super) enum State {
 #[derive(Default)]
 pub(super) struct Progress {
     state: AtomicU8,
-    /// The address of the thread that initialises the class.
+    /// The address of the thread that prepares or initialises the class.
     initializer: AtomicUsize,
     /// The cause of each later `NoClassDefFoundError`.
     failure: OnceLock<Global>,
@@ -35,7 +37,8 @@ impl Progress {
     #[inline(always)]
     pub(super) fn state(&self) -> State {
         use State::*;
-        [Loaded, Linked, Initializing, Initialized, Failed][usize::from(self.state.load(Acquire))]
+        let all = [Loaded, Preparing, Linked, Initializing, Initialized, Failed];
+        all[usize::from(self.state.load(Acquire))]
     }
 
     pub(super) fn advance(&self, from: State, to: State) -> bool {
@@ -44,12 +47,43 @@ impl Progress {
             .is_ok()
     }
 
+    /// Makes a loaded class linked. One thread runs `announce`, and no other initialises the class
+    /// before that returns, so a debugger has time to set its breakpoints.
+    pub(super) fn prepare(&self, thread: &JavaThread, announce: impl FnOnce()) {
+        if self.advance(State::Loaded, State::Preparing) {
+            let me = std::ptr::from_ref(thread).addr();
+            self.initializer.store(me, Relaxed);
+            announce();
+            self.end_preparation();
+            wake_waiters(thread);
+        }
+    }
+
+    /// The caller is the thread that began it.
+    fn end_preparation(&self) {
+        if self.state() == State::Preparing {
+            self.initializer.store(0, Relaxed);
+            self.advance(State::Preparing, State::Linked);
+        }
+    }
+
     pub(super) fn skip_to_end(&self) {
         self.state.store(State::Initialized as u8, Release);
     }
 }
 
+fn wake_waiters(thread: &JavaThread) {
+    thread.outside(|| {
+        drop(WAITING.lock());
+        ENDED.notify_all();
+    });
+}
+
 impl Class {
+    pub(crate) fn progression(&self) -> State {
+        self.progress.state()
+    }
+
     #[inline(always)]
     pub(crate) fn is_initialized(&self) -> bool {
         self.progress.state.load(Acquire) == State::Initialized as u8
@@ -71,13 +105,16 @@ impl Class {
         self.link(thread)?;
         while !progress.advance(State::Linked, State::Initializing) {
             match progress.state() {
-                State::Initializing if progress.initializer.load(Relaxed) != me => {
+                busy @ (State::Preparing | State::Initializing)
+                    if progress.initializer.load(Relaxed) != me =>
+                {
                     thread.outside(|| {
-                        ENDED.wait_while(&mut WAITING.lock(), |()| {
-                            progress.state() == State::Initializing
-                        });
+                        ENDED.wait_while(&mut WAITING.lock(), |()| progress.state() == busy);
                     })
                 }
+                // An agent's `ClassPrepare` callback is using the class.
+                State::Preparing => progress.end_preparation(),
+                State::Linked => {}
                 State::Failed => {
                     if let Some(failure) = progress.failure.get() {
                         let Thrown = thread.throw_object(failure.get());
@@ -100,10 +137,7 @@ impl Class {
                 State::Failed
             },
         );
-        thread.outside(|| {
-            drop(WAITING.lock());
-            ENDED.notify_all();
-        });
+        wake_waiters(thread);
         outcome
     }
 

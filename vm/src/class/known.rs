@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use super::Loader;
 use crate::boot;
+use crate::jvmti::classes::loading;
 use crate::object::{Primitive, bits_of};
 use crate::prelude::*;
 
@@ -35,7 +36,8 @@ impl KnownClass {
 
     #[cold]
     fn load(&self) -> &'static Class {
-        let Ok(Some(class)) = Loader::boot().find(JavaThread::current(), self.name.into()) else {
+        let find = || Loader::boot().find(JavaThread::current(), self.name.into());
+        let Ok(Some(class)) = loading::quietly(find) else {
             missing(format_args!("class {}", self.name));
         };
         self.class.get_or_init(|| class)

@@ -3,6 +3,7 @@
 use pirn_classfile::{Hierarchy, VerifyError, verify, verify_hidden};
 
 use super::initialize::State;
+use crate::jvmti::classes::loading;
 use crate::prelude::*;
 
 impl Class {
@@ -15,7 +16,8 @@ impl Class {
         for supertype in self.superclass().iter().chain(&self.interfaces) {
             supertype.link(thread)?;
         }
-        if let Some(file) = self.file().filter(|_| !self.is_trusted) {
+        let needs_verifying = !self.is_trusted || self.is_transformed;
+        if let Some(file) = self.file().filter(|_| needs_verifying) {
             let verify = if self.is_hidden {
                 verify_hidden
             } else {
@@ -34,7 +36,12 @@ impl Class {
                 VerifyError::Host(thrown) => thrown,
             })?;
         }
-        self.progress.advance(State::Loaded, State::Linked);
+        if loading::hears_of_preparation() {
+            self.progress
+                .prepare(thread, || loading::prepared(thread, self));
+        } else {
+            self.progress.advance(State::Loaded, State::Linked);
+        }
         Ok(())
     }
 }

@@ -33,6 +33,10 @@ impl Class {
         unsafe { Ref::from_slot(slot.as_ptr()) }.expect("it has been made")
     }
 
+    pub(crate) fn has_mirror(&self) -> bool {
+        self.mirror.get().is_some()
+    }
+
     #[cold]
     fn make_mirror(&'static self) -> &'static AtomicU32 {
         let (thread, class) = (JavaThread::current(), CLASS.get());
@@ -58,7 +62,7 @@ impl Class {
 
     /// Completes a mirror that was made before its module had an object.
     pub(super) fn update_module(&'static self, thread: &JavaThread) {
-        if self.mirror.get().is_some() {
+        if self.has_mirror() {
             MODULE.set(thread, self.mirror(), self.module.object());
         }
     }

@@ -25,6 +25,7 @@ use std::{fmt, iter, ptr};
 pub(crate) use boot_path::BootPath;
 pub(crate) use define::{Definition, Hidden};
 use initialize::Progress;
+pub(crate) use initialize::State as Progression;
 pub(crate) use known::{KnownClass, KnownField, KnownMethod};
 pub(crate) use loader::Loader;
 pub(crate) use member::{Field, Mark, Method};
@@ -78,6 +79,8 @@ pub(crate) struct Class {
     pub(crate) is_hidden: bool,
     /// It is the JDK's own, and so is not verified.
     pub(crate) is_trusted: bool,
+    /// An agent has changed its file, so it is verified even if it is trusted.
+    is_transformed: bool,
     progress: Progress,
     resolved: pool::Cache,
     mirror: OnceLock<AtomicU32>,
@@ -193,6 +196,11 @@ impl Class {
         self.methods
             .iter()
             .find(|method| method.name == name && method.descriptor == descriptor)
+    }
+
+    /// Without those that the VM has injected.
+    pub(crate) fn declared_fields(&self) -> impl Iterator<Item = &Field> {
+        self.fields[..self.file().map_or(0, |file| file.fields.len())].iter()
     }
 
     pub(crate) fn declared_field(&self, name: Name<'_>) -> Option<&Field> {

@@ -13,6 +13,8 @@ const MODULE: &str = "java/lang/Module";
 static RECORD: KnownField<i64> = KnownField::new(MODULE, "pirn module");
 static LOADER: KnownField<Reference> = KnownField::new(MODULE, "loader");
 
+static ALL: boxcar::Vec<&'static Module> = boxcar::Vec::new();
+
 pub(crate) struct Module {
     /// `None` for a loader's unnamed module.
     pub(crate) name: Option<String>,
@@ -71,11 +73,17 @@ impl Module {
     }
 
     pub(super) fn unnamed(loader: &'static Loader, object: Option<Obj>) -> &'static Self {
-        let module = Box::leak(Box::new(Self::new(None, loader)));
+        let module: &'static Self = Box::leak(Box::new(Self::new(None, loader)));
+        ALL.push(module);
         if let Some(object) = object {
             module.object.get_or_init(|| Global::new(object));
         }
         module
+    }
+
+    /// The named modules, and the unnamed ones of the loaders that the VM has used.
+    pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
+        ALL.iter().map(|(_, &module)| module)
     }
 
     /// The record of a `java.lang.Module`.
@@ -130,6 +138,7 @@ impl Module {
             .write()
             .extend(packages.into_iter().map(|package| (package.into(), module)));
         module.attach(thread, object);
+        ALL.push(module);
         Ok(())
     }
 

@@ -75,6 +75,17 @@ impl Class {
         }
     }
 
+    /// The classes and objects that its constants have been resolved to, each with its index.
+    pub(crate) fn resolved_constants(&self) -> Vec<(u16, Ref)> {
+        let entries = self.resolved.0.lock().clone().into_iter();
+        let objects = entries.filter_map(|((index, _), resolved)| match resolved {
+            Resolved::Class(class) => Some((index, class.mirror())),
+            Resolved::Object(object) => Some((index, object?.get())),
+            _ => None,
+        });
+        objects.collect()
+    }
+
     /// The class that `name` means in this class's file.
     pub(crate) fn load_named(
         &'static self,

@@ -4,12 +4,14 @@
 //! collector and no memory pool. The rest throws `UnsupportedOperationException`.
 
 use std::ffi::c_void;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{fs, process, ptr};
 
 use jni_sys::{jint, jlong, jobject};
 
 use super::entry::entry;
 use super::functions::Constant;
+use crate::jvmti::classes::system;
 use crate::prelude::*;
 use crate::{boot, os, thread};
 
@@ -178,8 +180,8 @@ fn bool_attribute(_: &JavaThread, attribute: jint) -> bool {
     const VERBOSE_GC: jint = 21;
     const VERBOSE_CLASS: jint = 22;
     match attribute {
-        VERBOSE_GC => boot::options().verbose_gc,
-        VERBOSE_CLASS => boot::options().verbose_class,
+        VERBOSE_GC => system::VERBOSE_GC.load(Relaxed),
+        VERBOSE_CLASS => system::VERBOSE_CLASS.load(Relaxed),
         _ => false,
     }
 }

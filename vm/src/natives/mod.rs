@@ -24,6 +24,7 @@ pub(crate) use binding::{
 pub(crate) use references::announce_pending_references;
 use rustc_hash::FxHashMap;
 pub(crate) use signals::start_dispatcher;
+pub(crate) use system::launch_properties;
 
 use crate::invoke;
 use crate::prelude::*;
@@ -41,6 +42,7 @@ const FAMILIES: &[&[Bindings]] = &[
     signals::NATIVES,
     stacks::NATIVES,
     system::NATIVES,
+    crate::thread::NATIVES,
     threads::NATIVES,
 ];
 

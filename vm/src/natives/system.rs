@@ -135,6 +135,15 @@ fn strings(thread: &JavaThread, texts: &[OsString]) -> Result<Ref> {
 
 /// Each name, then its value. Later ones win.
 fn properties(thread: &JavaThread) -> Result<Ref> {
+    let pairs = crate::jvmti::classes::system::properties().into_iter();
+    strings(
+        thread,
+        &pairs.flat_map(<[OsString; 2]>::from).collect::<Vec<_>>(),
+    )
+}
+
+/// The VM's own properties, then those of the command line.
+pub(crate) fn launch_properties() -> Vec<(OsString, OsString)> {
     let home = &boot::jdk().home;
     let mut library_path = std::env::var_os("LD_LIBRARY_PATH").map_or_else(OsString::new, |path| {
         [&path, OsStr::new("")].join(OsStr::new(":"))
@@ -158,14 +167,10 @@ fn properties(thread: &JavaThread) -> Result<Ref> {
         ("jdk.debug", "release".into()),
     ];
     let given = boot::options().properties.iter().cloned();
-    let pairs = own
-        .into_iter()
+    own.into_iter()
         .map(|(name, value)| (name.into(), value))
-        .chain(given);
-    strings(
-        thread,
-        &pairs.flat_map(<[OsString; 2]>::from).collect::<Vec<_>>(),
-    )
+        .chain(given)
+        .collect()
 }
 
 /// -1 if that is more than 2<sup>32</sup> seconds, and then the caller picks a nearer moment.

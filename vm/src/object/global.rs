@@ -42,8 +42,10 @@ impl Table {
     }
 
     pub(crate) fn remove(&self, slot: &'static AtomicU32) {
+        // Under the lock, so that a weak slot may be freed while a collection updates them.
+        let mut slots = self.0.lock();
         slot.store(0, Relaxed);
-        self.0.lock().free.push(slot);
+        slots.free.push(slot);
     }
 
     pub(crate) fn contains(&self, slot: *mut u32) -> bool {

@@ -59,6 +59,11 @@ fn with_bytes<T>(string: impl Object, action: impl FnOnce(&[u8], i8) -> T) -> T 
     value.with_elements(|bytes: &[i8]| action(bytemuck::cast_slice(bytes), CODER.get(string)))
 }
 
+/// Whether `object` is a string whose constructor has given it a value.
+pub(crate) fn is_constructed(object: Obj) -> bool {
+    object.class() == CLASS.get() && VALUE.get_raw(object).is_some()
+}
+
 /// The number of UTF-16 units.
 pub(crate) fn length(string: impl Object) -> usize {
     with_bytes(string, |bytes, coder| bytes.len() >> coder)

@@ -1,0 +1,122 @@
+//! The two traversals of the heap that all of JVMTI's heap functions are made of.
+
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+
+use jni_sys::jlong;
+
+use crate::host::{Graph, Heap, Link, ObjectId};
+use crate::tags::Tags;
+
+/// `Break` if the agent has aborted.
+pub(crate) type Flow<T = ()> = ControlFlow<(), T>;
+
+/// A reference. That of a root has no referrer.
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    pub(crate) link: Link,
+    pub(crate) referrer: Option<ObjectId>,
+    pub(crate) target: ObjectId,
+}
+
+/// A heap that stands still, with one environment's tags.
+pub(crate) struct HeapWalk<'a> {
+    pub(crate) heap: &'a dyn Heap,
+    pub(crate) graph: &'a dyn Graph,
+    pub(crate) tags: &'a mut Tags,
+}
+
+impl HeapWalk<'_> {
+    pub(crate) fn size(&self, object: ObjectId) -> jlong {
+        self.heap.size(object) as jlong
+    }
+
+    pub(crate) fn class_tag(&self, object: ObjectId) -> jlong {
+        self.tags.get(self.graph.class_of(object))
+    }
+
+    /// Lends a callback an object's tag, and keeps what it makes of it.
+    pub(crate) fn with_tag<R>(
+        &mut self,
+        object: ObjectId,
+        call: impl FnOnce(&mut Self, *mut jlong) -> R,
+    ) -> R {
+        let before = self.tags.get(object);
+        let mut tag = before;
+        let result = call(self, &raw mut tag);
+        if tag != before {
+            self.tags.set(self.heap, object, tag);
+        }
+        result
+    }
+
+    /// Reports each reference that leads on from `seeds`, and from the roots if `from_roots`.
+    /// `report` says whether to go on to its target. `visit` gets each object so reached, once.
+    pub(crate) fn follow(
+        &mut self,
+        from_roots: bool,
+        seeds: impl IntoIterator<Item = ObjectId>,
+        mut report: impl FnMut(&mut Self, Edge) -> Flow<bool>,
+        mut visit: impl FnMut(&mut Self, ObjectId) -> Flow,
+    ) -> Flow {
+        let mut pending: Vec<ObjectId> = seeds.into_iter().collect();
+        let mut seen: HashSet<ObjectId> = pending.iter().copied().collect();
+        let mut first = from_roots.then_some(None);
+        while let Some(referrer) = first.take().or_else(|| pending.pop().map(Some)) {
+            let (graph, mut flow) = (self.graph, Flow::Continue(()));
+            let mut take = |link: Link, target: ObjectId| {
+                if flow.is_continue() {
+                    let edge = Edge {
+                        link,
+                        referrer,
+                        target,
+                    };
+                    flow = report(self, edge).map_continue(|goes_on| {
+                        if goes_on && seen.insert(target) {
+                            pending.push(target);
+                        }
+                    });
+                }
+            };
+            match referrer {
+                None => graph.roots(&mut take),
+                Some(object) => graph.references(object, &mut take),
+            }
+            flow?;
+            referrer.map_or(Flow::Continue(()), |object| visit(self, object))?;
+        }
+        Flow::Continue(())
+    }
+
+    /// Visits each object that is reachable from a root or from a tagged object. No agent can tell
+    /// any other from one that has been freed.
+    pub(crate) fn iterate(&mut self, visit: impl FnMut(&mut Self, ObjectId) -> Flow) -> Flow {
+        let tagged: Vec<_> = self.tags.iter().map(|(object, _)| object).collect();
+        self.follow(true, tagged, |_, _| Flow::Continue(true), visit)
+    }
+}
+
+/// The constant of `jvmtiHeapReferenceKind`. Those of `jvmtiObjectReferenceKind` are the same.
+pub(crate) fn kind_of(link: Link) -> crate::sys::jvmtiHeapReferenceKind {
+    use crate::sys::*;
+
+    match link {
+        Link::Class => JVMTI_HEAP_REFERENCE_CLASS,
+        Link::Field(_) => JVMTI_HEAP_REFERENCE_FIELD,
+        Link::Element(_) => JVMTI_HEAP_REFERENCE_ARRAY_ELEMENT,
+        Link::Loader => JVMTI_HEAP_REFERENCE_CLASS_LOADER,
+        Link::Signers => JVMTI_HEAP_REFERENCE_SIGNERS,
+        Link::Domain => JVMTI_HEAP_REFERENCE_PROTECTION_DOMAIN,
+        Link::Interface => JVMTI_HEAP_REFERENCE_INTERFACE,
+        Link::StaticField(_) => JVMTI_HEAP_REFERENCE_STATIC_FIELD,
+        Link::Constant(_) => JVMTI_HEAP_REFERENCE_CONSTANT_POOL,
+        Link::Superclass => JVMTI_HEAP_REFERENCE_SUPERCLASS,
+        Link::Global => JVMTI_HEAP_REFERENCE_JNI_GLOBAL,
+        Link::SystemClass => JVMTI_HEAP_REFERENCE_SYSTEM_CLASS,
+        Link::Monitor => JVMTI_HEAP_REFERENCE_MONITOR,
+        Link::StackLocal(..) => JVMTI_HEAP_REFERENCE_STACK_LOCAL,
+        Link::JniLocal(_) => JVMTI_HEAP_REFERENCE_JNI_LOCAL,
+        Link::Thread => JVMTI_HEAP_REFERENCE_THREAD,
+        Link::Other => JVMTI_HEAP_REFERENCE_OTHER,
+    }
+}

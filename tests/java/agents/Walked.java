@@ -1,0 +1,100 @@
+import java.lang.ref.Reference;
+import java.util.concurrent.Semaphore;
+
+/** Builds a small graph for the agent {@code heap.c} to walk. */
+public class Walked {
+    static native void tag(Object object, long tag);
+    static native long tagOf(Object object);
+    static native Object withTag(long tag);
+    static native int hash(Object object);
+    static native long size(Object object);
+    static native long collect();
+    static native String walk(int how, Class<?> type, Object first);
+    static native int tagOneAndAbort(Class<?> type);
+
+    interface Constants {
+        int FIRST = 1, SECOND = 2;
+    }
+
+    static class Base implements Constants {
+        byte small = -3;
+        Object next;
+    }
+
+    static class Node extends Base implements Cloneable {
+        static Node root;
+        static long count = 7;
+        double weight = 1.5;
+        Object[] children;
+    }
+
+    record Loose(int value) {}
+
+    static <T> T tagged(T object, long tag) {
+        tag(object, tag);
+        return object;
+    }
+
+    static void build() {
+        tag(Node.class, 20);
+        tag(Base.class, 21);
+        Node root = Node.root = tagged(new Node(), 1), leaf = tagged(new Node(), 2);
+        root.next = root;
+        root.children = tagged(new Object[] {null, leaf, tagged(new int[] {4, 5}, 4)}, 3);
+        leaf.next = tagged(new String("w\u20ac"), 5);
+    }
+
+    static void hold(Semaphore ready, Semaphore done) {
+        Base held = tagged(new Base(), 6);
+        ready.release();
+        done.acquireUninterruptibly();
+        Reference.reachabilityFence(held);
+    }
+
+    static void show(String title, int how, Class<?> type, Object first) {
+        System.out.println(title);
+        walk(how, type, first).lines().sorted().forEach(System.out::println);
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        build();
+        Semaphore ready = new Semaphore(0), done = new Semaphore(0);
+        Thread holder = tagged(Thread.ofVirtual().unstarted(() -> hold(ready, done)), 50);
+        holder.start();
+        ready.acquire();
+        collect();
+        System.out.println(walk(0, Base.class, null).lines().sorted().toList());
+        tag(holder, 0);
+        show("from the roots", 0, null, null);
+        show("one class", 0, Node.class, Node.root);
+        show("all", 1, null, null);
+        show("instances", 2, Base.class, null);
+        show("from one", 3, null, Node.root);
+        done.release();
+        holder.join();
+        holder = null;
+
+        Object[] many = new Object[2000];
+        for (int index = 0; index < many.length; index++) {
+            many[index] = tagged(new byte[500], 1000 + index);
+        }
+        long expected = 6;
+        for (int index = 1; index < many.length; index += 2) {
+            many[index] = null;
+            expected += 1000 + index;
+        }
+        // A VM may post ObjectFree after the collection has ended.
+        while (collect() < expected) Thread.sleep(10);
+        System.out.println("freed " + (collect() == expected) + " " + withTag(1001));
+        for (int index = 0; index < many.length; index += 2) {
+            if (tagOf(many[index]) != 1000 + index) throw new AssertionError(index);
+        }
+        System.out.println("found " + (withTag(1002) == many[2]));
+
+        Loose[] loose = {new Loose(1), new Loose(2)};
+        System.out.println("calls " + tagOneAndAbort(Loose.class));
+        System.out.println("tags " + (tagOf(loose[0]) + tagOf(loose[1])));
+        System.out.println("hash " + (hash(many) == System.identityHashCode(many)));
+        System.out.println("size " + size(new long[100]));
+    }
+}

@@ -1,0 +1,47 @@
+//! What agents learn of classes and of the heap.
+
+use pirn_tests::AgentLibrary;
+
+use crate::setup::{STRESS, Setup, Vm};
+
+/// Runs a program with an agent on both VMs. HotSpot must say each of `lines`, and we all it says.
+fn check(agent: &str, program: &str, lines: &[&str]) {
+    let (Some(library), Some(setup)) = (
+        AgentLibrary::compile_or_skip(agent, ""),
+        Setup::get_or_skip(),
+    ) else {
+        return;
+    };
+    let arguments = format!(
+        "-Xshare:off --enable-native-access=ALL-UNNAMED -agentpath:{} {program}",
+        library.path().display()
+    );
+    let oracle = setup.run(Vm::HotSpot, &arguments);
+    let said = &oracle.assert_code(0).stdout;
+    for line in lines {
+        assert!(said.contains(line), "no {line:?} in:\n{said}");
+    }
+    let ours = setup.run(Vm::Pirn, &format!("{STRESS} {arguments}"));
+    ours.assert_matches(&oracle);
+}
+
+#[test]
+fn classes_members_modules_and_settings_are_described_as_on_hotspot() {
+    let lines = [
+        "prepare LDescribed$LateChild; status 3\nparent runs\n",
+        "raced LDescribed$LateRaced; status 3\nraced runs\n",
+        "item Ljava/lang/Number; TT; 2",
+        "[true, true, true, true]\nboot null\nsystem app\nchanged\ntrue\n",
+    ];
+    check("classes", "-Dgiven=first Described", &lines);
+}
+
+#[test]
+fn tags_follow_their_objects_and_heap_walks_agree_with_hotspot() {
+    let lines = [
+        "local 6: thread 50 slot 2",
+        "20 (class 0) -> 1 (class 20, length -1): kind 8 at 4\n",
+        "freed true null\nfound true\ncalls 1\ntags 77\nhash true\n",
+    ];
+    check("heap", "Walked", &lines);
+}

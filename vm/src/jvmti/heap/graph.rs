@@ -1,0 +1,207 @@
+//! The references in a heap that stands still, as JVMTI names and numbers them.
+
+use std::ffi::c_void;
+use std::ptr;
+
+use pirn::vm::Safepoint;
+use pirn_jvmti::host::{Graph, Link, ObjectId, RootFrame};
+
+use super::{id_of, object_at};
+use crate::class::CLASS;
+use crate::debug;
+use crate::jvmti::method_id;
+use crate::object::{Array, ELEMENTS_OFFSET, GLOBALS};
+use crate::prelude::*;
+use crate::thread::{Activation, State};
+
+static THREAD_ID: KnownField<i64> = KnownField::new("java/lang/Thread", "tid");
+static SIGNERS: KnownField<Reference> = KnownField::new("java/lang/Class", "signers");
+static DOMAIN: KnownField<Reference> = KnownField::new("java/lang/Class", "protectionDomain");
+
+pub(super) struct Stopped<'a> {
+    world: &'a Safepoint<State>,
+    /// Each has a mirror.
+    classes: Vec<&'static Class>,
+}
+
+impl<'a> Stopped<'a> {
+    pub(super) fn new(world: &'a Safepoint<State>, classes: Vec<&'static Class>) -> Self {
+        Self { world, classes }
+    }
+}
+
+/// Drops the null references.
+struct Visitor<'a>(&'a mut dyn FnMut(Link, ObjectId));
+
+impl Visitor<'_> {
+    fn offer(&mut self, link: Link, target: Option<impl Object>) {
+        if let Some(target) = target {
+            self.0(link, id_of(target));
+        }
+    }
+
+    fn offer_bits(&mut self, link: Link, bits: u32) {
+        self.offer(link, Obj::from_bits(bits));
+    }
+}
+
+/// The class that an object stands for, if it is a mirror.
+fn mirrored(object: Obj) -> Option<&'static Class> {
+    (object.class() == CLASS.get()).then(|| Class::of_mirror(object))
+}
+
+/// Visits each instance field with its value, or for a mirror each of its class's static ones.
+///
+/// The numbers go through the fields of all the class's interfaces, and then through its own and
+/// its superclasses', from `Object` down. Static and instance fields count alike.
+fn for_each_field(object: Obj, mut visit: impl FnMut(Link, Kind, u64)) {
+    let statics_of = mirrored(object);
+    let class = statics_of.unwrap_or(object.class());
+    let count = |class: &Class| class.file().map_or(0, |file| file.fields.len() as i32);
+    let all = class.all_interfaces.iter().copied().chain(class.lineage());
+    let mut first: i32 = all.map(count).sum();
+    for holder in class.lineage() {
+        first -= count(holder);
+        for (field, number) in holder.declared_fields().zip(first..) {
+            let link = match (statics_of, field.is_static()) {
+                (None, false) => Link::Field(number),
+                (Some(_), true) if holder == class => Link::StaticField(number),
+                _ => continue,
+            };
+            // SAFETY: the object is an instance of the field's class, or for a static its mirror.
+            visit(link, field.kind, unsafe { field.load_bits(object) });
+        }
+    }
+}
+
+fn class_references(class: &'static Class, visitor: &mut Visitor<'_>) {
+    let parent = class.superclass().filter(|it| it.superclass().is_some());
+    visitor.offer(Link::Superclass, parent.map(Class::mirror));
+    visitor.offer(Link::Loader, class.loader.object());
+    visitor.offer(Link::Domain, DOMAIN.get_raw(class.mirror()));
+    visitor.offer(Link::Signers, SIGNERS.get_raw(class.mirror()));
+    for (index, constant) in class.resolved_constants() {
+        visitor.offer(Link::Constant(index.into()), Some(constant));
+    }
+    for interface in &class.interfaces {
+        visitor.offer(Link::Interface, Some(interface.mirror()));
+    }
+}
+
+/// No class is ever unloaded. JVMTI has no link for a mirror's own fields, so they are roots too.
+fn class_roots(class: &'static Class, visitor: &mut Visitor<'_>) {
+    let (mirror, is_system) = (class.mirror().obj(), class.loader.is_boot());
+    let link = if is_system {
+        Link::SystemClass
+    } else {
+        Link::Other
+    };
+    visitor.offer(link, Some(mirror));
+    for field in CLASS.get().declared_fields() {
+        if field.kind == Kind::Reference && !field.is_static() {
+            // SAFETY: a mirror is an instance of `Class`.
+            visitor.offer_bits(Link::Other, unsafe { field.load_bits(mirror) } as u32);
+        }
+    }
+}
+
+fn thread_roots(state: &State, visitor: &mut Visitor<'_>) {
+    let (thread, stack) = (state.object(), &state.stack);
+    visitor.offer(Link::Thread, thread);
+    visitor.offer_bits(Link::Other, state.exception.get());
+    visitor.offer_bits(Link::Other, state.scoped_value_cache.get());
+    visitor.offer_bits(Link::Monitor, state.awaited.get());
+    for held in state.held.borrow().iter() {
+        visitor.offer_bits(Link::Monitor, held.object);
+    }
+
+    let root_frame = |depth: i32, frame: Option<&Activation>| RootFrame {
+        thread: thread.map(id_of),
+        thread_id: thread.map_or(0, |thread| THREAD_ID.get(thread)),
+        depth,
+        method: frame.map_or(ptr::null_mut(), |frame| method_id(frame.method())),
+    };
+    let visible = stack.activations().filter(|it| !debug::is_transition(it));
+    let mut frames = visible.zip(0..).peekable();
+    let youngest = root_frame(0, frames.peek().map(|(frame, _)| frame));
+    for slot in state.locals.slots() {
+        // SAFETY: it is a root of a thread that stands still.
+        visitor.offer_bits(Link::JniLocal(youngest), unsafe { slot.read() });
+    }
+    // Slots come a frame at a time, youngest first.
+    stack.for_each_root(|slot| {
+        let index = ((slot.addr() - stack.slot(0).addr()) / size_of::<u32>()) as u32;
+        while frames.next_if(|(frame, _)| frame.base > index).is_some() {}
+        let link = frames.peek().map_or(Link::Other, |(frame, depth)| {
+            let local = (index - frame.base) as i32;
+            Link::StackLocal(root_frame(*depth, Some(frame)), frame.bci.into(), local)
+        });
+        // SAFETY: as above.
+        visitor.offer_bits(link, unsafe { slot.read() });
+    });
+}
+
+impl Graph for Stopped<'_> {
+    fn roots(&self, visit: &mut dyn FnMut(Link, ObjectId)) {
+        let visitor = &mut Visitor(visit);
+        GLOBALS.for_each(|_, object| visitor.offer(Link::Global, Some(object)));
+        for class in &self.classes {
+            class_roots(class, visitor);
+        }
+        self.world
+            .for_each_guest(|guest| thread_roots(guest, visitor));
+    }
+
+    fn references(&self, object: ObjectId, visit: &mut dyn FnMut(Link, ObjectId)) {
+        let (object, visitor) = (object_at(object), &mut Visitor(visit));
+        match mirrored(object) {
+            Some(class) if class.file().is_some() => class_references(class, visitor),
+            Some(_) => {}
+            None => visitor.offer(Link::Class, Some(object.class().mirror())),
+        }
+        match object.class().element_kind {
+            None => for_each_field(object, |link, kind, bits| {
+                if kind == Kind::Reference {
+                    visitor.offer_bits(link, bits as u32);
+                }
+            }),
+            Some(Kind::Reference) => (0..object.length()).for_each(|index| {
+                visitor.offer_bits(Link::Element(index as i32), object.get(index));
+            }),
+            Some(_) => {}
+        }
+    }
+
+    fn primitive_fields(&self, object: ObjectId, visit: &mut dyn FnMut(Link, u8, u64)) {
+        for_each_field(object_at(object), |link, kind, bits| {
+            if kind != Kind::Reference {
+                visit(link, kind.letter(), bits);
+            }
+        });
+    }
+
+    fn class_of(&self, object: ObjectId) -> ObjectId {
+        id_of(object_at(object).class().mirror())
+    }
+
+    fn is_instance(&self, object: ObjectId, class: ObjectId) -> bool {
+        object_at(object).is_instance_of(Class::of_mirror(object_at(class)))
+    }
+
+    fn length(&self, object: ObjectId) -> Option<usize> {
+        let object = object_at(object);
+        object.class().element_kind.map(|_| object.length())
+    }
+
+    fn elements(&self, object: ObjectId) -> Option<(u8, *const c_void)> {
+        let object = object_at(object);
+        let kind = object.class().element_kind?;
+        let first = object.at(ELEMENTS_OFFSET).cast_const().cast();
+        (kind != Kind::Reference).then(|| (kind.letter(), first))
+    }
+
+    fn text(&self, object: ObjectId) -> Option<Vec<u16>> {
+        let object = object_at(object);
+        string::is_constructed(object).then(|| string::to_utf16(object))
+    }
+}

@@ -1,0 +1,101 @@
+//! Objects, weak references and collections.
+
+mod graph;
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use jni_sys::{jint, jobject};
+use pirn_jvmti::host::{Graph, Heap, ObjectId, ObjectRef, WeakObject};
+
+use super::{Answer, JVMTI, VmHost, caller, local_ref, resolve};
+use crate::jni;
+use crate::object::Weak;
+use crate::prelude::*;
+use crate::thread::WORLD;
+
+/// It changes only while the world is stopped, which orders it.
+static COLLECTIONS: AtomicU64 = AtomicU64::new(0);
+
+/// Stops the world for a collection, on a collector thread. Agents hear of it just before, so that
+/// a callback cannot wait for a raw monitor whose owner has been stopped.
+pub(crate) fn begin_collection<T>(stop: impl FnOnce() -> T) -> T {
+    if let Some(shim) = JVMTI.get() {
+        shim.post_collection_start();
+    }
+    let stopped = stop();
+    COLLECTIONS.fetch_add(1, Relaxed);
+    stopped
+}
+
+/// On a collector thread, when the world has resumed and no other collection can begin.
+pub(crate) fn end_collection() {
+    if let Some(shim) = JVMTI.get() {
+        shim.post_collection_finish();
+    }
+}
+
+fn id_of(object: impl Object) -> ObjectId {
+    ObjectId(object.obj().bits() as usize)
+}
+
+fn object_at(id: ObjectId) -> Obj {
+    Obj::from_bits(id.0 as u32).expect("the shim passes only what it was given")
+}
+
+fn attending() -> &'static JavaThread {
+    caller().expect("the shim calls the heap inside the world")
+}
+
+impl WeakObject for Weak {
+    fn get(&self) -> Option<ObjectId> {
+        Weak::get(self).map(id_of)
+    }
+}
+
+impl Heap for VmHost {
+    fn object(&self, handle: ObjectRef) -> Option<ObjectId> {
+        resolve(handle).map(id_of)
+    }
+
+    fn handle(&self, object: ObjectId) -> Answer<jobject> {
+        Ok(local_ref(caller()?, Some(object_at(object))))
+    }
+
+    fn size(&self, object: ObjectId) -> usize {
+        // SAFETY: the object is valid.
+        unsafe { pirn_heap::size_of(object_at(object)) }
+    }
+
+    fn hash(&self, object: ObjectId) -> jint {
+        object_at(object).identity_hash(attending())
+    }
+
+    fn downgrade(&self, object: ObjectId) -> Box<dyn WeakObject> {
+        Box::new(Weak::new(object_at(object)))
+    }
+
+    fn epoch(&self) -> u64 {
+        COLLECTIONS.load(Relaxed)
+    }
+
+    fn collect(&self) {
+        attending().mutator().collect();
+    }
+
+    fn walk(&self, walk: &mut dyn FnMut(&dyn Graph)) {
+        // The walk cannot make mirrors, and a class may be defined just before the world stops.
+        let mut is_done = false;
+        while !is_done {
+            Class::all().for_each(|class| _ = class.mirror());
+            attending().outside(|| {
+                let stopped = WORLD.stop("WalkHeap");
+                let classes: Vec<_> = Class::all().collect();
+                is_done = classes.iter().all(|class| class.has_mirror());
+                if is_done {
+                    jni::detached(|| walk(&graph::Stopped::new(&stopped, classes)));
+                }
+            });
+        }
+    }
+}
