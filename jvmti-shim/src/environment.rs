@@ -34,8 +34,8 @@ pub(crate) struct Environment<H: Host> {
     pub(crate) requests: RwLock<Requests<H::Thread>>,
     /// The addresses that `SetThreadLocalStorage` was given, none of them null.
     pub(crate) thread_storage: DashMap<H::Thread, usize>,
-    /// Set by the first of those, and never cleared.
-    pub(crate) has_thread_storage: AtomicBool,
+    /// The [bits](crate::Event::bit) of the events that end those threads. None is ever cleared.
+    pub(crate) storage_ends: AtomicU64,
     pub(crate) tags: Mutex<Tags>,
 }
 
@@ -56,7 +56,7 @@ impl<H: Host> Environment<H> {
             summary: Summary::new(),
             requests: RwLock::default(),
             thread_storage: DashMap::new(),
-            has_thread_storage: AtomicBool::new(false),
+            storage_ends: AtomicU64::new(0),
             tags: Mutex::default(),
         }
     }

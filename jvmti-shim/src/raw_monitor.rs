@@ -218,10 +218,15 @@ impl<T: Clone + Eq + Hash> RawMonitor<T> {
 
     fn acquire(&self, jvmti: &Jvmti<impl Host>, caller: Caller<T>, entries: usize) -> Result {
         loop {
-            jvmti.host().heed_suspension();
             let mut state = self.state.lock();
             if state.destroyed {
                 return Err(Error::INVALID_MONITOR);
+            }
+            // Asked under the lock, so that a suspension by the last owner is seen.
+            if state.owner.is_none() && jvmti.host().is_caller_suspended() {
+                drop(state);
+                jvmti.host().heed_suspension();
+                continue;
             }
             if state.owner.as_ref().is_none_or(|owner| *owner == caller) {
                 state.owner = Some(caller);

@@ -43,7 +43,7 @@ impl<H: Host> Environment<H> {
             // What is kept for a thread must be forgotten when it ends.
             || event.ends_thread()
                 && (self.summary.has_particular()
-                    || self.has_thread_storage.load(Relaxed)
+                    || self.storage_ends.load(Relaxed) & event.bit() != 0
                     || has_frame_pops())
     }
 }
@@ -66,7 +66,7 @@ impl<H: Host> Jvmti<H> {
     /// Drops all that the environments keep for a thread that is ending.
     pub(crate) fn forget(&self, thread: &H::Thread) {
         for (_, environment) in &self.environments {
-            if environment.has_thread_storage.load(Relaxed) {
+            if environment.storage_ends.load(Relaxed) != 0 {
                 environment.thread_storage.remove(thread);
             }
             let requests = &environment.requests;

@@ -11,7 +11,7 @@ use crate::c::{Handle, Out, memory};
 use crate::environment::Environment;
 use crate::host::{Activity, Host, ThreadControl, ThreadState};
 use crate::sys::*;
-use crate::{Error, Result};
+use crate::{Error, Event, Result};
 
 impl<H: Host> Environment<H> {
     pub(crate) fn get_current_thread(&self, thread: Out<*mut c_void>) -> Result {
@@ -88,8 +88,13 @@ impl<H: Host> Environment<H> {
             self.thread_storage.remove(&thread);
             return Ok(());
         }
-        if !self.has_thread_storage.load(Relaxed) {
-            self.has_thread_storage.store(true, Relaxed);
+        // A debugger stores for all platform threads, and that must not slow the virtual ones.
+        let end = if self.is_virtual(&thread) {
+            Event::VirtualThreadEnd
+        } else {
+            Event::ThreadEnd
+        };
+        if self.storage_ends.fetch_or(end.bit(), Relaxed) & end.bit() == 0 {
             self.jvmti().update_subscription();
         }
         self.thread_storage.insert(thread, data.expose_provenance());

@@ -90,7 +90,13 @@ pub trait Host: Frames + Sized + Send + Sync + 'static {
         self.outside(call)
     }
 
-    /// Waits while the caller is suspended. It comes before a thread takes a raw monitor.
+    /// Whether the caller, which is about to take a raw monitor, must first
+    /// [wait to be resumed](Self::heed_suspension). This must not block.
+    fn is_caller_suspended(&self) -> bool {
+        false
+    }
+
+    /// Waits while the caller is suspended.
     fn heed_suspension(&self) {}
 
     /// The events that the host posts though no capability stands for them, such as `ThreadStart`.

@@ -1,6 +1,6 @@
 //! A host that is not the runtime: its stacks are data, and it records what the shim asks of it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ptr;
 use std::sync::Arc;
 
@@ -27,6 +27,8 @@ pub(crate) enum FakeThread {
 thread_local! {
     /// The calls of the hooks on this thread: `(` to enter and `)` to leave.
     pub(crate) static HOOKS: RefCell<String> = RefCell::default();
+    /// Whether this thread is suspended. Heeding that resumes it, and is the hook `!`.
+    pub(crate) static IS_SUSPENDED: Cell<bool> = const { Cell::new(false) };
 }
 
 /// The index of the one native frame in a stack of a debuggable host.
@@ -94,6 +96,15 @@ impl Host for FakeHost {
 
     fn leave(&self) {
         HOOKS.with_borrow_mut(|hooks| hooks.push(')'));
+    }
+
+    fn is_caller_suspended(&self) -> bool {
+        IS_SUSPENDED.get()
+    }
+
+    fn heed_suspension(&self) {
+        IS_SUSPENDED.set(false);
+        HOOKS.with_borrow_mut(|hooks| hooks.push('!'));
     }
 
     fn locals(&self) -> Option<&dyn Locals<FakeThread, usize>> {

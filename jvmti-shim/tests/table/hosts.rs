@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use pirn_jvmti::{Capabilities, Error, Event};
 
 use crate::agent::{Agent, Ref};
-use crate::fake_host::{FakeHost, FakeThread, HOOKS};
+use crate::fake_host::{FakeHost, FakeThread, HOOKS, IS_SUSPENDED};
 
 /// The calls of the hooks that `call` causes.
 fn hooks_of<R>(call: impl FnOnce() -> R) -> String {
@@ -71,6 +71,23 @@ fn entries_callbacks_and_waits_pass_through_the_hooks() {
         hooks_of(|| jvmti.post(Event::VirtualThreadMount, &thread)),
         ")()()("
     );
+}
+
+#[test]
+fn a_suspended_thread_stops_only_where_it_would_become_a_raw_monitors_owner() {
+    let (_jvmti, agent) = FakeHost::live(false);
+    let monitor = get!(agent, CreateRawMonitor(c"test".as_ptr())).unwrap();
+    let suspended = |call: &dyn Fn() -> pirn_jvmti::Result| {
+        IS_SUSPENDED.set(true);
+        hooks_of(|| call().unwrap())
+    };
+    let enter = || call!(agent, RawMonitorEnter(monitor));
+    assert_eq!([suspended(&enter), suspended(&enter)], ["(!)", "()"]);
+    assert_eq!(
+        suspended(&|| call!(agent, RawMonitorWait(monitor, 1))),
+        "()(!)"
+    );
+    assert_eq!(suspended(&|| call!(agent, RawMonitorExit(monitor))), "()");
 }
 
 #[test]

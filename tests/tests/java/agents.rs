@@ -83,6 +83,17 @@ fn wrong_calls_get_the_specified_codes() {
 }
 
 #[test]
+fn agent_threads_monitors_and_jni_watches_are_as_on_hotspot() {
+    let Some(agent) = Agent::compile_or_skip("helper") else {
+        return;
+    };
+    let oracle = agent.run(Vm::HotSpot, "Helped");
+    assert!(oracle.assert_code(0).stdout.contains("write of D 2.5"));
+    let ours = agent.run(Vm::Pirn, &format!("{STRESS} Helped"));
+    ours.assert_matches(&oracle);
+}
+
+#[test]
 fn two_agents_and_a_java_agent_each_see_their_own() {
     let [Some(first), Some(second)] = ["witness"; 2].map(Agent::compile_or_skip) else {
         return;

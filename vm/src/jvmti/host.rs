@@ -82,10 +82,12 @@ impl Host for VmHost {
     }
 
     #[inline]
+    fn is_caller_suspended(&self) -> bool {
+        jni::calling_thread().is_some_and(|thread| debug::is_suspended(thread))
+    }
+
     fn heed_suspension(&self) {
-        if jni::calling_thread().is_some_and(|thread| debug::is_suspended(thread)) {
-            briefly_inside(|_| ());
-        }
+        briefly_inside(|_| ());
     }
 
     fn plain_events(&self) -> &[Event] {
