@@ -9,8 +9,8 @@ use libloading::Library;
 
 use super::entry::{Done, Parameter, Text};
 use super::native::{Function, Prepared};
-use crate::boot;
 use crate::prelude::*;
+use crate::{boot, jvmti};
 
 static FIND_NATIVE: KnownMethod = KnownMethod::new(
     "java/lang/ClassLoader",
@@ -93,7 +93,7 @@ fn find(thread: &JavaThread, method: &'static Method) -> Result<Option<Function>
             }));
         }
     }
-    Ok(None)
+    Ok(symbols.iter().find_map(|symbol| jvmti::find_native(symbol)))
 }
 
 /// The short name, then the long one.
