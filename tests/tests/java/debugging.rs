@@ -115,11 +115,11 @@ fn scripts_give_the_same_results_as_on_hotspot() {
 
 /// HotSpot can do neither.
 #[test]
-fn a_thread_at_a_breakpoint_frees_the_only_carrier_and_a_parked_ones_locals_change() {
+fn a_breakpoint_on_the_only_carrier_starves_nobody_and_parked_locals_change() {
     let Some(setup) = Setup::get_or_skip() else {
         return;
     };
-    let flags = "-Djdk.virtualThreadScheduler.maxPoolSize=1";
+    let flags = "-Djdk.virtualThreadScheduler.parallelism=1";
     let [debugger, debuggee] = play(setup, Vm::Pirn, flags, "VIRTUAL starvation parkedLocals");
     assert_eq!(
         debugger.stdout,

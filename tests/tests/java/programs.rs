@@ -78,6 +78,7 @@ programs! {
     linkage_errors: "LinkageErrors",
     rare_bytecodes: "RareBytecodes",
     bad_classes: "BadClasses",
+    corners: "Corners",
     mutants: "-Xmx128m Mutants 1 1000",
 
     references: "-Xmx48m References",
@@ -142,14 +143,9 @@ fn others_run_while_every_carrier_has_a_spinning_thread() {
 
 #[test]
 fn every_program_has_a_test() {
-    let tests = [
-        include_str!("programs.rs"),
-        include_str!("agents.rs"),
-        include_str!("debugging.rs"),
-        include_str!("launcher.rs"),
-        include_str!("setup.rs"),
-    ]
-    .concat();
+    let files = sources(&source_folder().with_file_name("tests/java"));
+    let read = |file| fs::read_to_string(file).unwrap();
+    let tests: String = files.iter().map(read).collect();
     let words: Vec<&str> = tests.split(|c: char| !c.is_alphanumeric()).collect();
     for source in sources(&source_folder()) {
         let name = source.file_stem().unwrap().to_str().unwrap();
