@@ -78,7 +78,6 @@ programs! {
     linkage_errors: "LinkageErrors",
     rare_bytecodes: "RareBytecodes",
     bad_classes: "BadClasses",
-    corners: "Corners",
     mutants: "-Xmx128m Mutants 1 1000",
 
     references: "-Xmx48m References",
@@ -105,6 +104,7 @@ stressed_programs! {
     many_threads: "ManyThreads 5000",
     traces_during_churn: "TracesDuringChurn",
     stack_walking: "StackWalking",
+    corners: "Corners",
     zips: "Zips",
     sockets: "Sockets",
 }

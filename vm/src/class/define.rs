@@ -17,6 +17,9 @@ use crate::prelude::*;
 /// Real hierarchies are a few classes deep, and each level takes native stack.
 const MAX_NESTED_DEFINITIONS: usize = 1024;
 
+/// A superclass, and the direct interfaces.
+type Supertypes = (Option<&'static Class>, Box<[&'static Class]>);
+
 /// A class to define.
 #[derive(Default)]
 pub(crate) struct Definition<'a> {
@@ -38,7 +41,7 @@ pub(crate) struct Hidden {
 }
 
 impl Loader {
-    /// Defines a class. Its bytes are kept for ever, unless they are malformed.
+    /// Defines a class. Its bytes are kept for ever, once it has been [admitted](Self::admit).
     pub(crate) fn define(
         &'static self,
         thread: &JavaThread,
@@ -48,12 +51,12 @@ impl Loader {
         let transformed = loading::transform(thread, self, &bytes, definition);
         let is_transformed = transformed.is_some();
         let is_sound = definition.is_trusted && !is_transformed;
-        let file = parse(thread, transformed.unwrap_or(bytes), definition, is_sound)?;
-        if !self.is_boot() && file.name.starts_with(b"java/") && !self.is_platform() {
-            let message = format_args!("Prohibited package name: {}", file.name.package().dotted());
-            return Err(thread.throw(Exception::Security, message));
-        }
-        let (superclass, interfaces) = self.load_supertypes(thread, &file)?;
+        let bytes = Box::into_raw(transformed.unwrap_or(bytes).into_boxed_slice());
+        // SAFETY: the bytes are freed only below, when nothing that borrows them is left.
+        let admitted = self.admit(thread, unsafe { &*bytes }, definition, is_sound);
+        // SAFETY: as above.
+        let (file, (superclass, interfaces)) =
+            admitted.inspect_err(|Thrown| drop(unsafe { Box::from_raw(bytes) }))?;
         let class = self.build(file, superclass, interfaces, definition, is_transformed);
         if !is_sound {
             access::check_supertypes(thread, class)?;
@@ -83,11 +86,34 @@ impl Loader {
         Ok(class)
     }
 
+    /// Does what can fail before anything is made that lasts.
+    fn admit(
+        &'static self,
+        thread: &JavaThread,
+        bytes: &'static [u8],
+        definition: &Definition<'_>,
+        is_sound: bool,
+    ) -> Result<(ClassFile<'static>, Supertypes)> {
+        let file = parse(thread, bytes, definition, is_sound)?;
+        if !self.is_boot() && file.name.starts_with(b"java/") && !self.is_platform() {
+            let message = format_args!("Prohibited package name: {}", file.name.package().dotted());
+            return Err(thread.throw(Exception::Security, message));
+        }
+        let supertypes = self.load_supertypes(thread, &file)?;
+        match self
+            .loaded(file.name)
+            .filter(|_| definition.hidden.is_none() && !self.is_boot())
+        {
+            Some(earlier) => Err(self.refuse_duplicate(thread, earlier)),
+            None => Ok((file, supertypes)),
+        }
+    }
+
     fn load_supertypes(
         &'static self,
         thread: &JavaThread,
         file: &ClassFile<'static>,
-    ) -> Result<(Option<&'static Class>, Box<[&'static Class]>)> {
+    ) -> Result<Supertypes> {
         let (is_circular, depth) = thread.with_rare(|rare| {
             (
                 rare.defining.contains(&(self, file.name)),
@@ -173,7 +199,7 @@ impl Loader {
 
 fn parse(
     thread: &JavaThread,
-    bytes: Vec<u8>,
+    bytes: &'static [u8],
     definition: &Definition<'_>,
     is_sound: bool,
 ) -> Result<ClassFile<'static>> {
@@ -184,10 +210,8 @@ fn parse(
             enable_preview: boot::options().enable_preview,
         }
     };
-    let bytes = Box::into_raw(bytes.into_boxed_slice());
-    // SAFETY: the bytes are freed only below, when nothing that borrows them is left.
     let (exception, message) = match (
-        ClassFile::parse_named(unsafe { &*bytes }, trust, definition.name),
+        ClassFile::parse_named(bytes, trust, definition.name),
         definition.name,
     ) {
         (Ok(file), Some(name)) if name != file.name && definition.hidden.is_none() => (
@@ -201,8 +225,6 @@ fn parse(
         }
         (Err(Error::NotAClass(message)), _) => (Exception::NoClassDefFound, message),
     };
-    // SAFETY: as above.
-    drop(unsafe { Box::from_raw(bytes) });
     Err(thread.throw(exception, message))
 }
 

@@ -117,6 +117,7 @@ impl Layout {
                 flags,
                 kind: Kind::of(descriptor),
                 offset: 0,
+ watched: Default::default(),
                 index,
             })
             .collect();

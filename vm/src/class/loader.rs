@@ -238,12 +238,15 @@ impl Loader {
         if winner == class || self.is_boot() {
             return Ok(winner);
         }
+        Err(self.refuse_duplicate(thread, winner))
+    }
+
+    pub(super) fn refuse_duplicate(&self, thread: &JavaThread, earlier: &Class) -> Thrown {
+        let (sort, whereabouts) = (earlier.sort(), earlier.whereabouts());
         let message = format_args!(
-            "loader {self} attempted duplicate {} definition for {class}. ({})",
-            class.sort(),
-            winner.whereabouts()
+            "loader {self} attempted duplicate {sort} definition for {earlier}. ({whereabouts})"
         );
-        Err(thread.throw(Exception::Linkage, message))
+        thread.throw(Exception::Linkage, message)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicPtr, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8};
 use std::{fmt, ptr};
 
 use pirn_classfile::{Attributes, Member, external_name, parameter_slots, parameters, return_type};
@@ -34,6 +34,8 @@ pub(crate) struct Field {
     pub(crate) flags: Flags,
     pub(crate) kind: Kind,
     pub(super) offset: u32,
+    /// Whether an agent watches its reads, and its writes.
+    pub(crate) watched: [AtomicBool; 2],
     /// Its place among its class's fields.
     pub(crate) index: u32,
 }
@@ -53,6 +55,11 @@ impl Field {
     #[inline]
     pub(crate) fn is_static(&self) -> bool {
         self.flags.contains(Flags::STATIC)
+    }
+
+    #[inline]
+    pub(crate) fn is_watched(&self, is_write: bool) -> bool {
+        self.watched[usize::from(is_write)].load(Relaxed)
     }
 
     /// `None` for a field that the VM has injected, which Java code must not see.

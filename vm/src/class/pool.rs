@@ -61,17 +61,27 @@ impl Class {
             Some(resolved) => resolved,
             None => {
                 let found = thread.scope(|| match find() {
-                    Err(Thrown) if thread.has_thrown(Exception::Linkage) => Ok(Resolved::Failed(
-                        keep(thread.take_exception().expect("it has thrown")),
-                    )),
+                    Err(Thrown) if thread.has_thrown(Exception::Linkage) => {
+                        let error = thread.pending_exception().expect("it has thrown");
+                        Ok(Resolved::Failed(keep(thread.local(error))))
+                    }
                     outcome => outcome,
                 })?;
                 *self.resolved.0.lock().entry(key).or_insert(found)
             }
         };
         match resolved {
-            Resolved::Failed(error) => Err(thread.throw_object(error.get())),
-            resolved => Ok(resolved),
+            Resolved::Failed(error) if thread.pending_exception() == Some(error.get().obj()) => {
+                Err(Thrown)
+            }
+            Resolved::Failed(error) => Err(thread.throw_another(error.get())),
+            resolved => {
+                if known.is_none() && thread.has_thrown(Exception::Linkage) {
+                    // Another thread has succeeded meanwhile.
+                    thread.exception.take();
+                }
+                Ok(resolved)
+            }
         }
     }
 

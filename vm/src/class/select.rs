@@ -97,6 +97,12 @@ impl Class {
         known.map_or_else(|| self.select_anew(thread, method), Ok)
     }
 
+    pub(crate) fn refuse_call(&self, thread: &JavaThread, interface: &Self) -> Thrown {
+        let message =
+            format_args!("Class {self} does not implement the requested interface {interface}");
+        thread.throw(Exception::IncompatibleClassChange, message)
+    }
+
     #[cold]
     fn select_anew(
         &'static self,
@@ -105,9 +111,7 @@ impl Class {
     ) -> Result<&'static Method> {
         let holder = method.holder();
         if !self.is_subtype_of(holder) {
-            let message =
-                format_args!("Class {self} does not implement the requested interface {holder}");
-            return Err(thread.throw(Exception::IncompatibleClassChange, message));
+            return Err(self.refuse_call(thread, holder));
         }
         let selected = match self.overrider_of(method) {
             Some(found)

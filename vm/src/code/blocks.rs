@@ -204,7 +204,10 @@ impl Translator {
             self.placed.insert(label, first);
             self.context = label.context;
             self.out.begin_block(depth);
-            if let Some(bci) = self.block(label.bci.into(), &starts) {
+            let runs_into = self.block(label.bci.into(), &starts);
+            // The verifier has not checked the handlers against what the last bytecode leaves.
+            let range = first..self.out.instructions.len() as u32;
+            if let Some(bci) = runs_into {
                 let following = Label { bci, ..label };
                 self.begin_bytecode(bci);
                 if self.placed.contains_key(&following) {
@@ -215,7 +218,6 @@ impl Translator {
                     next = Some((following, self.out.operands.len()));
                 }
             }
-            let range = first..self.out.instructions.len() as u32;
             for entry in table
                 .iter()
                 .filter(|entry| (entry.start..entry.end).contains(&label.bci))

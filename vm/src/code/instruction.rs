@@ -66,6 +66,9 @@ pub(crate) enum Op {
     // There are `c` slots of arguments from `a` on, but a receiver is still in `b`. `data` is the
     // address of a method.
     CallStatic, CallBound, CallVirtual, CallInterface,
+    /// `data` is the address of an interface that the receiver must implement, and of a method that
+    /// it inherits.
+    CallSubinterface,
     /// As `CallBound`, where the receiver must implement the calling interface.
     CallFromInterface,
     // `data` is the address of a `Code` that has a leaf.

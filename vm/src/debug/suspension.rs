@@ -42,10 +42,10 @@ pub(crate) fn suspend(thread: &JavaThread, other: &Guest<State>) -> bool {
 }
 
 /// `false` if it was not suspended.
-pub(crate) fn resume(other: &Guest<State>) -> bool {
+pub(crate) fn resume(thread: &JavaThread, other: &Guest<State>) -> bool {
     let was_suspended = other.attention.set(Reason::Suspended, false);
     if was_suspended {
-        open(gate(other));
+        thread.outside_regardless(|| open(gate(other)));
     }
     was_suspended
 }

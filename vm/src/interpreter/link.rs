@@ -188,6 +188,11 @@ impl Linker<'_> {
             }
             // The verifier has not checked that the receiver implements it.
             _ if method.holder().is_interface() => {
+                let named = user.resolve_class(thread, member.class)?;
+                if named.is_interface() && named != method.holder() && !user.is_trusted {
+                    let call = Box::leak(Box::new((named, method)));
+                    return Ok((Op::CallSubinterface, address_of(call)));
+                }
                 return Ok((Op::CallInterface, address_of(method)));
             }
             _ if !method.is_bound() => return Ok((Op::CallVirtual, address_of(method))),

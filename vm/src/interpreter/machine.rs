@@ -290,6 +290,12 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
+    pub(super) fn call_interface(&mut self, method: &'static Method) -> Step {
+        let selected = self.receiver()?.class().selected_in_interface(method);
+        self.call(selected.ok_or(Trap::Select(method))?)
+    }
+
+    #[inline(always)]
     pub(super) fn call_leaf(&mut self, code: &'static Code) -> Step {
         // A method with a breakpoint needs its frame.
         let leaf = code.leaf.filter(|_| code.method.entry.leads_to(code));

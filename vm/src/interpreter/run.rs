@@ -220,12 +220,13 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
             let selected = m.receiver()?.class().selected_in_class(pointee!(Method));
             m.call(selected.ok_or(Trap::Select(pointee!(Method)))?)
         }
-        Op::CallInterface => {
-            let selected = m
-                .receiver()?
-                .class()
-                .selected_in_interface(pointee!(Method));
-            m.call(selected.ok_or(Trap::Select(pointee!(Method)))?)
+        Op::CallInterface => m.call_interface(pointee!(Method)),
+        Op::CallSubinterface => {
+            let &(interface, method) = pointee!((&Class, &Method));
+            if !m.object()?.is_instance_of(interface) {
+                return Err(Trap::NotImplemented(interface));
+            }
+            m.call_interface(method)
         }
         Op::CallFromInterface => {
             if !m.receiver()?.is_instance_of(m.running_class()) {

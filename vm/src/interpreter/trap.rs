@@ -28,6 +28,7 @@ pub(crate) enum Trap {
     OutOfBounds,
     ArrayStore,
     ForeignReceiver,
+    NotImplemented(&'static Class),
     ClassCast(&'static Class),
 }
 
@@ -123,6 +124,7 @@ fn remedy(thread: &JavaThread, trap: Trap) -> Result {
             Err(thread.throw(Exception::ArrayIndexOutOfBounds, message))
         }
         Trap::ArrayStore => Err(thread.throw(Exception::ArrayStore, before.a::<Obj>().class())),
+        Trap::NotImplemented(interface) => Err(object().class().refuse_call(thread, interface)),
         Trap::ForeignReceiver => {
             let (class, interface) = (object().class(), before.running_class());
             let message = format_args!(

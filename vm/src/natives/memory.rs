@@ -335,17 +335,15 @@ fn load_averages(_: &JavaThread, _: Unused, out: Ref, count: i32) -> i32 {
 }
 
 /// The arena is marked as closed already, so it is enough to outwait the accesses in progress.
-fn close_scope(thread: &JavaThread, _: Unused, _: Unused, _: Unused) {
+fn close_scope(thread: &JavaThread, _: Unused, session: Ref, _: Unused) {
     /// More than the calls of one access go deep.
     const DEPTH: usize = 10;
     let is_being_accessed = || {
-        let mut found = false;
-        WORLD.stop("CloseScope").for_each_guest(|guest| {
-            found |= guest
-                .stack
-                .activations()
-                .take(DEPTH)
-                .any(|frame| frame.method().has_mark(Mark::Scoped));
+        let (stopped, mut found) = (WORLD.stop("CloseScope"), false);
+        stopped.for_each_guest(|guest| {
+            let frames = guest.stack.activations().take(DEPTH);
+            let mut accesses = frames.filter(|frame| frame.method().has_mark(Mark::Scoped));
+            found |= accesses.any(|frame| guest.stack.has_local(&frame, session.obj()));
         });
         found
     };

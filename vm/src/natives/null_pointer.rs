@@ -191,6 +191,10 @@ impl Flow {
             return;
         };
         let (top, (pops, pushes)) = (state.sources.len(), effect(self.pool, instruction));
+        // A subroutine may have changed the depth, which is not followed.
+        if top < pops {
+            return;
+        }
         if let Instruction::Jsr(_) = instruction {
             self.merge(next, state.clone());
         }

@@ -4,7 +4,7 @@
 //! `BoundVirtualThread`, which starts, parks and sleeps through the same natives as a platform
 //! thread. These rows see to what else it does for the virtual threads that it schedules itself.
 
-use super::{Bindings, leaf, native, sockets};
+use super::{Bindings, Unused, leaf, native, sockets};
 use crate::prelude::*;
 use crate::thread::Status;
 use crate::trace;
@@ -16,6 +16,12 @@ static TO_STATE: KnownMethod = KnownMethod::new(
 );
 
 pub(super) const OVERRIDES: &[Bindings] = &[
+    // It would define a class for each hot method handle, which only helps a compiler, and which
+    // would keep the handle alive.
+    (
+        "java/lang/invoke/Invokers",
+        &[leaf!("checkCustomized", |_: &JavaThread, _: Unused| ())],
+    ),
     (
         "jdk/internal/vm/ContinuationSupport",
         &[

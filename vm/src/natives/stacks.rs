@@ -1,6 +1,6 @@
 //! Stack traces of throwables and threads, `StackWalker`, and snapshots for thread dumps.
 
-use super::{Bindings, Unused, leaf, native};
+use super::{Bindings, Unused, native};
 use crate::class::Mark;
 use crate::invoke;
 use crate::object::Array;
@@ -29,7 +29,7 @@ pub(super) const NATIVES: &[Bindings] = &[
         &[
             native!("getStackTrace0", stack_trace),
             native!("dumpThreads", stack_traces),
-            leaf!("findScopedValueBindings", scoped_value_bindings),
+            native!("findScopedValueBindings", scoped_value_bindings),
         ],
     ),
     (

@@ -250,6 +250,14 @@ impl Stack {
         self.bytes.set(bytes as u32);
     }
 
+    /// Whether `object` is in one of the frame's locals.
+    pub(crate) fn has_local(&self, frame: &Activation, object: Obj) -> bool {
+        let references = frame.code.references_at(self.frame(frame.depth).at);
+        let mut locals = references.filter(|&slot| slot < frame.code.locals.into());
+        // SAFETY: the slots are the frame's.
+        locals.any(|slot| unsafe { self.slot(frame.base + slot).read() } == object.bits())
+    }
+
     /// Visits each slot that holds a reference.
     pub(crate) fn for_each_root(&self, mut visit: impl FnMut(*mut Slot)) {
         let mut callee_base = u32::MAX;

@@ -88,9 +88,12 @@ impl Locker {
         }
     }
 
-    /// Withdraws an interrupt that no call has consumed.
+    /// Withdraws an interrupt that no call has consumed. The caller then sees what its sender did
+    /// before, so a VM may keep the truth in a flag of its own, and read that next.
     pub fn clear_interrupt(&self) {
-        self.interrupted.store(false, Release);
+        // A plain store could land after a later interrupt, and wipe out one that the caller's read
+        // has missed.
+        self.take_interrupt();
     }
 
     /// Whether the locker has been notified, and has not taken the monitor back yet. It then waits
