@@ -94,16 +94,19 @@ impl<H: Host> Jvmti<H> {
         }
     }
 
-    /// A collection is about to begin. Call it on a thread that the host does not know, and so is
-    /// never inside.
+    /// A collection has stopped the world. Call this and the next two on a thread that the host does
+    /// not know, and so is never inside.
     pub fn post_collection_start(&self) {
         self.post_collection(Event::GarbageCollectionStart);
     }
 
-    /// A collection has ended, and no other can begin until this returns. It posts `ObjectFree` too.
-    /// Call it on such a thread as for the start.
+    /// A collection is about to let the world go on.
     pub fn post_collection_finish(&self) {
         self.post_collection(Event::GarbageCollectionFinish);
+    }
+
+    /// Posts `ObjectFree` for what has been freed so far. No collection may run meanwhile.
+    pub fn post_freed_objects(&self) {
         let Some(heap) = self.host().heap().filter(|_| self.sends(Event::ObjectFree)) else {
             return;
         };

@@ -75,9 +75,9 @@ events! {
     MonitorContendedEnter = sys::JVMTI_EVENT_MONITOR_CONTENDED_ENTER,
     /// It has entered that monitor.
     MonitorContendedEntered = sys::JVMTI_EVENT_MONITOR_CONTENDED_ENTERED,
-    /// A collection is about to stop the world.
+    /// A collection has stopped the world.
     GarbageCollectionStart = sys::JVMTI_EVENT_GARBAGE_COLLECTION_START,
-    /// A collection has let the world go on.
+    /// A collection is about to let the world go on.
     GarbageCollectionFinish = sys::JVMTI_EVENT_GARBAGE_COLLECTION_FINISH,
     /// A tagged object has been freed.
     ObjectFree = sys::JVMTI_EVENT_OBJECT_FREE,

@@ -32,7 +32,8 @@ pub(crate) fn start() -> Result<(), StartError> {
 
 impl Host for Collector {
     fn stop_world(&self) {
-        let stopped = begin_collection(|| WORLD.stop("CollectGarbage"));
+        let stopped = WORLD.stop("CollectGarbage");
+        begin_collection();
         *self.stopped.lock() = Some(stopped);
     }
 
@@ -48,8 +49,7 @@ impl Host for Collector {
             );
         }
         let _dead = thread::take_dead();
-        self.stopped.lock().take();
-        end_collection();
+        end_collection(|| drop(self.stopped.lock().take()));
     }
 
     fn while_stopped(&self, wait: &mut dyn FnMut()) {

@@ -17,22 +17,22 @@ use crate::thread::WORLD;
 /// It changes only while the world is stopped, which orders it.
 static COLLECTIONS: AtomicU64 = AtomicU64::new(0);
 
-/// Stops the world for a collection, on a collector thread. Agents hear of it just before, so that
-/// a callback cannot wait for a raw monitor whose owner has been stopped.
-pub(crate) fn begin_collection<T>(stop: impl FnOnce() -> T) -> T {
+/// On a collector thread, which has stopped the world.
+pub(crate) fn begin_collection() {
+    COLLECTIONS.fetch_add(1, Relaxed);
     if let Some(shim) = JVMTI.get() {
         shim.post_collection_start();
     }
-    let stopped = stop();
-    COLLECTIONS.fetch_add(1, Relaxed);
-    stopped
 }
 
-/// On a collector thread, when the world has resumed and no other collection can begin.
-pub(crate) fn end_collection() {
-    if let Some(shim) = JVMTI.get() {
-        shim.post_collection_finish();
-    }
+/// On a collector thread. `resume` lets the world go on, but no collection begins until this returns.
+pub(crate) fn end_collection(resume: impl FnOnce()) {
+    let Some(shim) = JVMTI.get() else {
+        return resume();
+    };
+    shim.post_collection_finish();
+    resume();
+    shim.post_freed_objects();
 }
 
 fn id_of(object: impl Object) -> ObjectId {
