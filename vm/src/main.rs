@@ -9,10 +9,12 @@
 //! | `object` | fields, arrays, strings and handles |
 //! | `thread` | Java threads: their frames, monitors, start and end |
 //! | `collector` | what the heap needs to know of all that |
+//! | `debug` | suspension, breakpoints, and changes to other threads' frames |
 //! | `throw`, `trace` | exceptions and stack traces |
 //! | `natives` | the JDK's methods that the VM implements |
 //! | `invoke` | method handles and `invokedynamic` |
 //! | `jni` | native libraries |
+//! | `jvmti` | agents |
 //!
 //! # Two rules for all of it
 //!
@@ -26,9 +28,11 @@ mod boot;
 mod class;
 mod code;
 mod collector;
+mod debug;
 mod interpreter;
 mod invoke;
 mod jni;
+mod jvmti;
 mod launch;
 mod natives;
 mod object;

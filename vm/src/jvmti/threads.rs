@@ -224,7 +224,7 @@ impl Suspension<AnyThread> for VmHost {
 
     fn resume(&self, threads: &[AnyThread]) -> Vec<Answer> {
         let resume = |thread| {
-            let was_suspended = debug::resume(living(thread)?);
+            let was_suspended = debug::resume(JavaThread::current(), living(thread)?);
             was_suspended
                 .then_some(())
                 .ok_or(Error::THREAD_NOT_SUSPENDED)
