@@ -90,6 +90,9 @@ pub(crate) fn set_probing(thread: &JavaThread, probing: Probing<'_>) {
     });
 }
 
+/// Whether an event is wanted, and how to post it.
+type Report<'a> = (&'a dyn Fn() -> bool, &'a dyn Fn());
+
 /// Reports what the youngest frame, which is at a probe, is about to do, and moves it on.
 pub(crate) fn probe(thread: &JavaThread) -> Result {
     let (stack, frame) = (
@@ -101,7 +104,7 @@ pub(crate) fn probe(thread: &JavaThread) -> Result {
     let instruction = unsafe { &*at };
     let is_probed = || thread.attention.has(Reason::Probed);
     // A callback may change what is wanted, or leave an order that ends the instruction.
-    let reports: &[(&dyn Fn() -> bool, &dyn Fn())] = match Probe::of(instruction) {
+    let reports: &[Report<'_>] = match Probe::of(instruction) {
         Probe::Entry => &[(&is_probed, &|| events::method_entry(thread, method))],
         Probe::NativeExit => &[(&is_probed, &|| report_exit(thread, &frame, 0))],
         Probe::Bytecode => &[
