@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use crate::setup::{Setup, Vm, source_folder, sources};
-
-const STRESS: &str = "-XX:CollectEvery=256k";
+use crate::setup::{STRESS, Setup, Vm, source_folder, sources};
 
 /// Checks that both VMs print the same and succeed. Only `pirn-java` gets `own_flags`.
 #[track_caller]
@@ -106,6 +104,7 @@ stressed_programs! {
     many_threads: "ManyThreads 5000",
     traces_during_churn: "TracesDuringChurn",
     stack_walking: "StackWalking",
+    corners: "Corners",
     zips: "Zips",
     sockets: "Sockets",
 }
@@ -144,12 +143,9 @@ fn others_run_while_every_carrier_has_a_spinning_thread() {
 
 #[test]
 fn every_program_has_a_test() {
-    let tests = [
-        include_str!("programs.rs"),
-        include_str!("launcher.rs"),
-        include_str!("setup.rs"),
-    ]
-    .concat();
+    let files = sources(&source_folder().with_file_name("tests/java"));
+    let read = |file| fs::read_to_string(file).unwrap();
+    let tests: String = files.iter().map(read).collect();
     let words: Vec<&str> = tests.split(|c: char| !c.is_alphanumeric()).collect();
     for source in sources(&source_folder()) {
         let name = source.file_stem().unwrap().to_str().unwrap();

@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 
 use pirn_classfile::{ClassFile, Error, Trust};
 
@@ -10,10 +11,14 @@ use super::member::Holder;
 use super::mirror::{CLASS_DATA, DOMAIN};
 use super::{Form, Loader, Module, access};
 use crate::boot;
+use crate::jvmti::classes::{loading, system};
 use crate::prelude::*;
 
 /// Real hierarchies are a few classes deep, and each level takes native stack.
 const MAX_NESTED_DEFINITIONS: usize = 1024;
+
+/// A superclass, and the direct interfaces.
+type Supertypes = (Option<&'static Class>, Box<[&'static Class]>);
 
 /// A class to define.
 #[derive(Default)]
@@ -36,21 +41,24 @@ pub(crate) struct Hidden {
 }
 
 impl Loader {
-    /// Defines a class. Its bytes are kept for ever, unless they are malformed.
+    /// Defines a class. Its bytes are kept for ever, once it has been [admitted](Self::admit).
     pub(crate) fn define(
         &'static self,
         thread: &JavaThread,
         bytes: Vec<u8>,
         definition: &Definition<'_>,
     ) -> Result<&'static Class> {
-        let file = parse(thread, bytes, definition)?;
-        if !self.is_boot() && file.name.starts_with(b"java/") && !self.is_platform() {
-            let message = format_args!("Prohibited package name: {}", file.name.package().dotted());
-            return Err(thread.throw(Exception::Security, message));
-        }
-        let (superclass, interfaces) = self.load_supertypes(thread, &file)?;
-        let class = self.build(file, superclass, interfaces, definition);
-        if !class.is_trusted {
+        let transformed = loading::transform(thread, self, &bytes, definition);
+        let is_transformed = transformed.is_some();
+        let is_sound = definition.is_trusted && !is_transformed;
+        let bytes = Box::into_raw(transformed.unwrap_or(bytes).into_boxed_slice());
+        // SAFETY: the bytes are freed only below, when nothing that borrows them is left.
+        let admitted = self.admit(thread, unsafe { &*bytes }, definition, is_sound);
+        // SAFETY: as above.
+        let (file, (superclass, interfaces)) =
+            admitted.inspect_err(|Thrown| drop(unsafe { Box::from_raw(bytes) }))?;
+        let class = self.build(file, superclass, interfaces, definition, is_transformed);
+        if !is_sound {
             access::check_supertypes(thread, class)?;
         }
         if definition.domain.is_some() || definition.class_data.is_some() {
@@ -62,20 +70,50 @@ impl Loader {
         } else {
             self.publish(thread, class)?
         };
-        if boot::options().verbose_class && published == class {
+        if published != class {
+            return Ok(published);
+        }
+        if system::VERBOSE_CLASS.load(Relaxed) {
             println!(
                 "[class,load] {class} source: {}",
                 definition.source.unwrap_or("memory")
             );
         }
-        Ok(published)
+        if is_transformed {
+            loading::transformed_in(thread, class.module)?;
+        }
+        loading::loaded(thread, class);
+        Ok(class)
+    }
+
+    /// Does what can fail before anything is made that lasts.
+    fn admit(
+        &'static self,
+        thread: &JavaThread,
+        bytes: &'static [u8],
+        definition: &Definition<'_>,
+        is_sound: bool,
+    ) -> Result<(ClassFile<'static>, Supertypes)> {
+        let file = parse(thread, bytes, definition, is_sound)?;
+        if !self.is_boot() && file.name.starts_with(b"java/") && !self.is_platform() {
+            let message = format_args!("Prohibited package name: {}", file.name.package().dotted());
+            return Err(thread.throw(Exception::Security, message));
+        }
+        let supertypes = self.load_supertypes(thread, &file)?;
+        match self
+            .loaded(file.name)
+            .filter(|_| definition.hidden.is_none() && !self.is_boot())
+        {
+            Some(earlier) => Err(self.refuse_duplicate(thread, earlier)),
+            None => Ok((file, supertypes)),
+        }
     }
 
     fn load_supertypes(
         &'static self,
         thread: &JavaThread,
         file: &ClassFile<'static>,
-    ) -> Result<(Option<&'static Class>, Box<[&'static Class]>)> {
+    ) -> Result<Supertypes> {
         let (is_circular, depth) = thread.with_rare(|rare| {
             (
                 rare.defining.contains(&(self, file.name)),
@@ -103,6 +141,7 @@ impl Loader {
         superclass: Option<&'static Class>,
         interfaces: Box<[&'static Class]>,
         definition: &Definition<'_>,
+        is_transformed: bool,
     ) -> &'static Class {
         let place: &'static mut MaybeUninit<Class> = Box::leak(Box::new_uninit());
         let holder = Holder(place.as_ptr());
@@ -135,6 +174,7 @@ impl Loader {
             layout,
             is_hidden: definition.hidden.is_some(),
             is_trusted: definition.is_trusted,
+            is_transformed,
             ..Class::outline(
                 name,
                 Form::File(Box::new(file)),
@@ -159,20 +199,19 @@ impl Loader {
 
 fn parse(
     thread: &JavaThread,
-    bytes: Vec<u8>,
+    bytes: &'static [u8],
     definition: &Definition<'_>,
+    is_sound: bool,
 ) -> Result<ClassFile<'static>> {
-    let trust = if definition.is_trusted {
+    let trust = if is_sound {
         Trust::Jdk
     } else {
         Trust::Untrusted {
             enable_preview: boot::options().enable_preview,
         }
     };
-    let bytes = Box::into_raw(bytes.into_boxed_slice());
-    // SAFETY: the bytes are freed only below, when nothing that borrows them is left.
     let (exception, message) = match (
-        ClassFile::parse_named(unsafe { &*bytes }, trust, definition.name),
+        ClassFile::parse_named(bytes, trust, definition.name),
         definition.name,
     ) {
         (Ok(file), Some(name)) if name != file.name && definition.hidden.is_none() => (
@@ -186,8 +225,6 @@ fn parse(
         }
         (Err(Error::NotAClass(message)), _) => (Exception::NoClassDefFound, message),
     };
-    // SAFETY: as above.
-    drop(unsafe { Box::from_raw(bytes) });
     Err(thread.throw(exception, message))
 }
 
@@ -233,6 +270,7 @@ impl Class {
             has_finalizer: false,
             is_hidden: false,
             is_trusted: true,
+            is_transformed: false,
             progress: Default::default(),
             resolved: Default::default(),
             mirror: OnceLock::new(),

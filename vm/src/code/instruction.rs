@@ -16,6 +16,8 @@ pub(crate) enum Op {
     Link,
     // The same, where a null needs nothing resolved.
     LinkCheckCast, LinkInstanceOf,
+    /// `a` is a `Probe`, and `data` is 1 at a breakpoint.
+    Probe,
     Nop, Move,
     /// Also writes `a + 1` from `c`.
     MovePair,
@@ -64,6 +66,9 @@ pub(crate) enum Op {
     // There are `c` slots of arguments from `a` on, but a receiver is still in `b`. `data` is the
     // address of a method.
     CallStatic, CallBound, CallVirtual, CallInterface,
+    /// `data` is the address of an interface that the receiver must implement, and of a method that
+    /// it inherits.
+    CallSubinterface,
     /// As `CallBound`, where the receiver must implement the calling interface.
     CallFromInterface,
     // `data` is the address of a `Code` that has a leaf.
