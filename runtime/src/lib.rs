@@ -16,7 +16,7 @@
 //! ```
 //!
 //! The [`inspect`] module lists, suspends and walks threads while they run, and [`vm`] has what a
-//! virtual machine needs besides.
+//! virtual machine needs besides. [`recorder`] writes what they do to a file.
 //!
 //! # What threads share with their carrier
 //!
@@ -48,6 +48,7 @@ pub mod inspect;
 pub mod net;
 mod os;
 mod reactor;
+pub mod recorder;
 mod runtime;
 mod scheduler;
 mod shutdown;

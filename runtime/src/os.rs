@@ -196,3 +196,14 @@ impl SignalTarget {
         unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), self.0, SAMPLE_SIGNAL) };
     }
 }
+
+/// Has the calling thread's writes past `RLIMIT_FSIZE` fail, as on a full disk, and not end the process.
+pub(crate) fn ignore_file_size_signal() {
+    // SAFETY: the set is initialised before it is used, and only this thread's mask changes.
+    unsafe {
+        let mut signals = std::mem::zeroed();
+        libc::sigemptyset(&raw mut signals);
+        libc::sigaddset(&raw mut signals, libc::SIGXFSZ);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const signals, std::ptr::null_mut());
+    }
+}

@@ -153,6 +153,17 @@ pub(super) fn interrupted_registers(machine: &libc::mcontext_t) -> (Registers, u
     )
 }
 
+/// The caller's program counter, stack pointer, frame pointer and link register.
+#[inline(always)]
+pub(super) fn own_registers() -> [usize; 4] {
+    let (pc, sp, fp, lr);
+    // SAFETY: it only copies registers.
+    unsafe {
+        asm!("adr x9, .", "mov x10, sp", "mov x11, x29", "mov x12, x30", out("x9") pc, out("x10") sp, out("x11") fp, out("x12") lr, options(preserves_flags));
+    }
+    [pc, sp, fp, lr]
+}
+
 /// Starts to fetch the cache line of `address`.
 #[inline(always)]
 pub(crate) fn prefetch(address: usize) {

@@ -64,6 +64,19 @@ impl Registers {
         (!switching).then_some(registers)
     }
 
+    /// The registers at this place in the calling function.
+    #[inline(always)]
+    pub(crate) fn here() -> Self {
+        let [pc, sp, fp, lr] = target::own_registers();
+        Self {
+            pc,
+            sp,
+            fp,
+            lr,
+            interrupted: true,
+        }
+    }
+
     /// The registers that resuming `context`, which belongs at `address`, would load.
     pub(crate) fn stopped(context: &Context, address: usize) -> Self {
         let sp = address + size_of::<Context>();

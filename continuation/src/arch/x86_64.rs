@@ -148,6 +148,17 @@ pub(super) fn interrupted_registers(machine: &libc::mcontext_t) -> (Registers, u
     )
 }
 
+/// The caller's program counter, stack pointer and frame pointer, and no link register.
+#[inline(always)]
+pub(super) fn own_registers() -> [usize; 4] {
+    let (pc, sp, fp);
+    // SAFETY: it only copies registers.
+    unsafe {
+        asm!("mov rdx, rbp", "lea rax, [rip]", "mov rcx, rsp", out("rax") pc, out("rcx") sp, out("rdx") fp, options(preserves_flags));
+    }
+    [pc, sp, fp, 0]
+}
+
 /// Starts to fetch the cache line of `address`.
 #[inline(always)]
 pub(crate) fn prefetch(address: usize) {

@@ -142,6 +142,26 @@ impl StackImage<'_> {
         Some(image)
     }
 
+    /// Calls `read` with the calling code's own frames, from this call's down to the oldest.
+    ///
+    /// # Safety
+    ///
+    /// `top` is the end of the stack that the caller is on.
+    #[inline(never)]
+    pub unsafe fn with_own(top: usize, read: impl FnOnce(&StackImage<'_>)) {
+        let registers = Registers::here();
+        let segment = Segment {
+            registers,
+            base: top,
+            contents: std::ptr::with_exposed_provenance(registers.sp),
+        };
+        let image = StackImage {
+            segments: [segment].into(),
+            contents: PhantomData,
+        };
+        read(&image);
+    }
+
     /// The registers of the youngest frame, or `None` for the default image, which has no frames.
     pub fn registers(&self) -> Option<Registers> {
         self.segments.first().map(|segment| segment.registers)

@@ -19,7 +19,7 @@ pub use backend::{advance_clock, begin_model_run};
 /// Atomics for statistics and heuristics, which no protocol relies on. Loom does not see them, and
 /// so spends no runs on their stale values.
 pub(crate) mod hint {
-    pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+    pub(crate) use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 }
 
 /// A point on the monotonic clock, in nanoseconds, so that it fits an atomic.

@@ -81,6 +81,7 @@ impl OsThreadEntry {
         };
         let extras = Box::new(Extras {
             name: name.map(Box::from),
+            os_id: crate::os::own_thread_id(),
             ..Extras::default()
         });
         let start = (Phase::Running, carrier.map_or(0, |(_, index)| index));

@@ -125,6 +125,7 @@ impl Thread {
         if let Some(extras) = extras {
             record.extras.store(Box::into_raw(extras), Relaxed);
         }
+        record.alias.store(0, Relaxed);
         fill(record);
         record.state.publish(phase, index);
         Self { record }
@@ -158,6 +159,7 @@ pub(crate) fn complete_wake(record: &'static Record, wake: Wake, urgency: Urgenc
     match wake {
         Wake::Nothing => {}
         Wake::Schedule { home } => {
+            crate::recorder::hooks::woken(record);
             // SAFETY: the transition made the thread ready, and leaves it to us to queue.
             scheduler::schedule(unsafe { Runnable::new(record) }, home, urgency);
         }

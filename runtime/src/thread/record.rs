@@ -17,7 +17,7 @@
 
 use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::Waker;
 
 use pirn_continuation::{Continuation, SavedFrames, Snapshot, Stack, StackError};
@@ -27,7 +27,7 @@ use super::state::{State, Wait};
 use super::{Children, ThreadId, ThreadKind};
 use crate::facade::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::facade::atomic::{AtomicPtr, AtomicU32};
-use crate::facade::{Mutex, Parker, UnsafeCell};
+use crate::facade::{Mutex, Parker, UnsafeCell, hint};
 use crate::scheduler::{Shared, Timer};
 
 /// A thread's continuation. It suspends with what it waits for, or with `None` to yield.
@@ -45,6 +45,8 @@ pub(crate) struct Record {
     pub(crate) frames: UnsafeCell<Frames>,
     /// The index of the run stack that the thread's frames belong on, or one of the values below.
     pub(crate) run_stack: AtomicU32,
+    /// The low half of a VM's own number for the thread.
+    pub(crate) alias: hint::AtomicU32,
     pub(super) identity: UnsafeCell<Identity>,
     pub(super) joiner: UnsafeCell<Option<NonNull<Record>>>,
     pub(super) extras: AtomicPtr<Extras>,
@@ -94,6 +96,12 @@ pub(crate) struct Frames {
 #[derive(Default)]
 pub(crate) struct Extras {
     pub(crate) name: Option<Box<str>>,
+    /// A VM's own name for it, in UTF-16.
+    pub(crate) alias: OnceLock<Box<[u16]>>,
+    /// The high half of a VM's own number for it.
+    pub(crate) alias_high: hint::AtomicU32,
+    /// The kernel's id, or zero for a virtual thread.
+    pub(crate) os_id: libc::pid_t,
     pub(crate) stack_size: Option<usize>,
     /// The view of a thread that was suspended while it ran.
     pub(crate) frozen: Mutex<Option<Snapshot>>,

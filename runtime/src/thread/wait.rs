@@ -10,6 +10,7 @@ use super::record::{Record, Suspender};
 use super::state::{Wait, WaitReason};
 use super::{Cancelled, GaveUp, Limit, current_record, spans};
 use crate::facade::{Instant, yield_os_thread};
+use crate::recorder::{Event, EventKind, hooks};
 use crate::scheduler::{Carrier, Stall};
 
 transition! {
@@ -38,7 +39,7 @@ transition! {
 
     /// Waits for at least `duration`. It heeds neither an unpark nor a cancellation.
     pub fn sleep(duration: Duration) {
-        sleep_within(Limit::NONE.within(duration));
+        sleep_within(Limit::NONE, duration);
         keep_frame();
     }
 
@@ -48,7 +49,7 @@ transition! {
     ///
     /// If the thread is cancelled before or during the sleep.
     pub fn sleep_cancellable(duration: Duration) -> Result<(), Cancelled> {
-        match black_box(sleep_within(Limit::CANCELLABLE.within(duration))) {
+        match black_box(sleep_within(Limit::CANCELLABLE, duration)) {
             GaveUp::TimedOut => Ok(()),
             GaveUp::Cancelled => Err(Cancelled),
         }
@@ -88,9 +89,12 @@ fn keep_frame() {
     black_box(());
 }
 
-fn sleep_within(limit: Limit) -> GaveUp {
+fn sleep_within(limit: Limit, time: Duration) -> GaveUp {
+    let timer = hooks::time_wait(EventKind::ThreadSleep);
+    let limit = limit.within(time);
     loop {
         if let Err(cause) = wait_within(current_record(), WaitReason::Sleep, 0, limit) {
+            timer.commit(EventKind::ThreadSleep, move || Event::ThreadSleep { time });
             return cause;
         }
     }
@@ -198,6 +202,24 @@ enum Ended {
 /// Only for a function that is never inlined, and calls this once.
 #[inline(always)]
 fn wait(reason: WaitReason, subject: usize, deadline: Instant) -> Ended {
+    if hooks::times_waits() {
+        return wait_recorded(reason, subject, deadline);
+    }
+    wait_unrecorded(reason, subject, deadline)
+}
+
+#[cold]
+#[inline(never)]
+fn wait_recorded(reason: WaitReason, subject: usize, deadline: Instant) -> Ended {
+    let wait = || wait_unrecorded(reason, subject, deadline);
+    match hooks::parked_class(reason, Unmountable::current().is_none()) {
+        Some(class) => hooks::park(class, deadline, wait),
+        None => wait(),
+    }
+}
+
+#[inline(always)]
+fn wait_unrecorded(reason: WaitReason, subject: usize, deadline: Instant) -> Ended {
     let wait = Wait::new(reason, deadline != Instant::NEVER);
     let Some(thread) = Carrier::with_current_once(|carrier| Unmountable::on(carrier?)) else {
         return block_os_thread(wait, deadline);
@@ -226,6 +248,7 @@ fn block_os_thread(wait: Wait, deadline: Instant) -> Ended {
     let (state, parker) = (&caller.state, &caller.extras_or_default().parker);
     Carrier::with_current(|carrier| carrier.map(|carrier| carrier.has_blocked.set(true)));
     if state.block(wait) {
+        hooks::blocking_os_thread();
         let _stall = Stall::pinned();
         while state.load().wait().is_some() {
             if Instant::now() >= deadline {

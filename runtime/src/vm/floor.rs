@@ -30,6 +30,12 @@ pub fn stack_floor() -> usize {
     }
 }
 
+/// The end of the stack that the caller is on now, unless another library made it.
+#[inline(never)]
+pub(crate) fn stack_top() -> Option<usize> {
+    (stack_floor() != 0).then(|| LATEST.get().1)
+}
+
 fn look_up(address: usize) -> usize {
     let os_stack = || {
         let find = || os::own_stack().unwrap_or_default();

@@ -45,6 +45,7 @@ mod world;
 
 pub use crate::thread::ThreadLease;
 pub use floor::stack_floor;
+pub(crate) use floor::stack_top;
 pub use foreign::{expect_blocking, foreign, pin, unpin};
 pub use guest::{Guest, PollWord};
 pub(crate) use monitor::blocker_of_locker;

@@ -91,6 +91,10 @@ impl<T> Register<T> {
         shard.guests.pop()
     }
 
+    pub(super) fn count(&self) -> usize {
+        self.0.iter().map(|shard| shard.lock().guests.len()).sum()
+    }
+
     /// No lock is held between two items.
     pub(super) fn all(&self) -> impl Iterator<Item = Arc<Guest<T>>> {
         self.gather(|shard| shard.guests.clone())

@@ -10,6 +10,8 @@ use super::presence::assert_is_outside;
 use super::register::Register;
 use super::seat::Seat;
 use crate::facade::Instant;
+use crate::recorder::hooks::Operation;
+use crate::recorder::{EventKind, Timer};
 use crate::scheduler::Tether;
 
 /// The threads of one VM. Each is a [`Guest`] with a `T`, which holds its frames and roots.
@@ -57,14 +59,17 @@ impl<T: Send + Sync> World<T> {
     pub fn stop(&'static self, operation: &'static str) -> Safepoint<T> {
         assert_may_stop();
         let (parts, location) = (&*self.0, Location::caller());
-        let safepoint = Safepoint {
+        let mut safepoint = Safepoint {
             parts,
             operation,
+            recorded: None,
             _tether: Tether::new(),
             id: parts.gate.close(),
         };
         let start = Instant::now();
+        let stopping = Timer::start(EventKind::SafepointBegin);
         parts.gate.clear();
+        safepoint.recorded = Operation::begin(stopping, safepoint.id, || parts.register.count());
         tracing::debug!(
             target: "pirn::vm",
             operation,
@@ -143,6 +148,7 @@ pub struct Safepoint<T: 'static> {
     parts: &'static Parts<T>,
     id: u64,
     operation: &'static str,
+    recorded: Option<Operation>,
     _tether: Tether,
 }
 
@@ -182,6 +188,9 @@ fn visit_unretired<T: 'static>(
 
 impl<T> Drop for Safepoint<T> {
     fn drop(&mut self) {
+        if let Some(recorded) = self.recorded.take() {
+            recorded.end(self.operation, self.id);
+        }
         self.parts.gate.open();
     }
 }

@@ -21,7 +21,7 @@ use std::cmp::Reverse;
 use std::fmt;
 
 pub use deadlock::Deadlock;
-pub(crate) use runtimes::register;
+pub(crate) use runtimes::{all as all_runtimes, register, registered};
 use rustc_hash::FxHashMap;
 pub use signal::dump_on_sigquit;
 pub use stack::{DumpedFrame, DumpedStack};

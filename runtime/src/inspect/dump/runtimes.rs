@@ -14,16 +14,22 @@ pub(crate) fn register(runtime: &Arc<Shared>) {
     let mut runtimes = RUNTIMES.lock();
     runtimes.retain(|known| known.strong_count() > 0);
     runtimes.push(Arc::downgrade(runtime));
+    drop(runtimes);
+    crate::recorder::hooks::runtime_was_added();
+}
+
+/// Oldest first, whether they have started or shut down or not.
+pub(crate) fn registered() -> Vec<Arc<Shared>> {
+    RUNTIMES.lock().iter().filter_map(Weak::upgrade).collect()
 }
 
 /// Oldest first. A runtime that has shut down counts for as long as it has stragglers.
-pub(super) fn all() -> Vec<Inspector> {
-    let runtimes: Vec<_> = RUNTIMES.lock().iter().filter_map(Weak::upgrade).collect();
+pub(crate) fn all() -> Vec<Inspector> {
     let is_live = |runtime: &Inspector| {
         let is_unfinished = |thread: &crate::Thread| !thread.record().state.load().is_finished();
         runtime.carriers().iter().any(is_unfinished) || !runtime.shared.is_quiet()
     };
-    runtimes
+    registered()
         .into_iter()
         .map(Inspector::new)
         .filter(is_live)

@@ -1,0 +1,279 @@
+//! A recording's bounded queue, and the OS thread that empties it into the files.
+
+use std::fs::{File, TryLockError};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::mpsc::{Receiver, Sender};
+use std::sync::{Arc, OnceLock};
+use std::time::Instant;
+use std::{ptr, thread};
+
+use super::event::{Entry, KINDS};
+use super::jfr::{Chunks, Loss};
+use super::timeline::Timeline;
+use super::{EventKind, Options, Summary, feed};
+
+/// A chunk is finished early at this size, which bounds the writer's own memory.
+const CHUNK_BYTES: usize = 2 << 20;
+
+pub(super) enum Message {
+    Event(Entry),
+    /// The reply is the size of the file.
+    Flush(Sender<u64>),
+    Stop,
+}
+
+pub(super) struct Queue {
+    pub(super) options: Options,
+    thresholds: [Option<u64>; KINDS],
+    /// The writer never blocks on the other end, so a send makes no system call.
+    sender: Sender<Message>,
+    writer: OnceLock<thread::Thread>,
+    is_open: AtomicBool,
+    bytes: AtomicUsize,
+    dropped: AtomicU64,
+    dropped_bytes: AtomicU64,
+}
+
+impl Queue {
+    pub(super) fn new(options: Options, sender: Sender<Message>) -> Self {
+        Self {
+            thresholds: std::array::from_fn(|kind| options.threshold(EventKind::ALL[kind])),
+            options,
+            sender,
+            writer: OnceLock::new(),
+            is_open: AtomicBool::new(true),
+            bytes: AtomicUsize::new(0),
+            dropped: AtomicU64::new(0),
+            dropped_bytes: AtomicU64::new(0),
+        }
+    }
+
+    pub(super) fn set_writer(&self, writer: &thread::Thread) {
+        self.writer.get_or_init(|| writer.clone());
+    }
+
+    pub(super) fn threshold(&self, kind: EventKind) -> Option<u64> {
+        self.thresholds[kind as usize]
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.is_open.load(Relaxed)
+    }
+
+    /// Queues `entry` if it is wanted and there is room.
+    pub(super) fn offer(&self, entry: Entry) {
+        let threshold = self.threshold(entry.event.kind());
+        if threshold.is_none_or(|least| entry.duration < least) {
+            return;
+        }
+        let (bytes, room) = (entry.bytes(), self.options.buffer_bytes);
+        let before = self.bytes.fetch_add(bytes, Relaxed);
+        if before + bytes > room {
+            self.bytes.fetch_sub(bytes, Relaxed);
+            self.dropped.fetch_add(1, Relaxed);
+            self.dropped_bytes.fetch_add(bytes as u64, Relaxed);
+            return;
+        }
+        _ = self.sender.send(Message::Event(entry));
+        if before + bytes > room / 16 {
+            self.wake_writer();
+        }
+    }
+
+    pub(super) fn send(&self, message: Message) {
+        _ = self.sender.send(message);
+        self.wake_writer();
+    }
+
+    fn wake_writer(&self) {
+        self.writer.get().inspect(|writer| writer.unpark());
+    }
+}
+
+pub(super) fn cannot_write(path: &Path, error: &io::Error) -> io::Error {
+    let message = format!("cannot write {}: {error}", path.display());
+    io::Error::new(error.kind(), message)
+}
+
+/// An empty file that no other recording is writing.
+pub(super) fn create(path: &Path) -> io::Result<File> {
+    let open = || {
+        let mut options = File::options();
+        let file = options.read(true).append(true).create(true).open(path)?;
+        if file.metadata()?.is_file() {
+            // A file system that has no locks is no reason to refuse.
+            if let Err(TryLockError::WouldBlock) = file.try_lock() {
+                return Err(io::Error::other("another recording is writing it"));
+            }
+            file.set_len(0)?;
+        }
+        Ok(file)
+    };
+    open().map_err(|error| cannot_write(path, &error))
+}
+
+/// A file that grows by whole pieces.
+struct Output {
+    file: Arc<File>,
+    path: PathBuf,
+    bytes: u64,
+}
+
+impl Output {
+    fn create(path: Option<&Path>) -> io::Result<Self> {
+        let (file, path) = match path {
+            Some(path) => (create(path)?, path.to_owned()),
+            None => {
+                let folder = std::env::temp_dir();
+                let file = tempfile::tempfile_in(&folder);
+                (file.map_err(|error| cannot_write(&folder, &error))?, folder)
+            }
+        };
+        Ok(Self {
+            file: Arc::new(file),
+            path,
+            bytes: 0,
+        })
+    }
+
+    fn append(&mut self, piece: &[u8]) -> io::Result<()> {
+        (&*self.file).write_all(piece).map_err(|error| {
+            // Readers refuse a file that ends in part of a chunk.
+            _ = self.file.set_len(self.bytes);
+            cannot_write(&self.path, &error)
+        })?;
+        self.bytes += piece.len() as u64;
+        Ok(())
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        // The recording keeps the file open, to copy it.
+        _ = self.file.unlock();
+    }
+}
+
+pub(super) struct Writer {
+    output: Output,
+    chunks: Chunks,
+    timeline: Option<(Timeline, Output)>,
+    events: u64,
+    lost: Loss,
+}
+
+impl Writer {
+    /// Makes the files, each of which can be opened from then on.
+    pub(super) fn open(options: &Options) -> io::Result<Self> {
+        let timeline = options.timeline.as_deref();
+        let timeline = timeline.map(|path| Output::create(Some(path)));
+        let mut writer = Self {
+            timeline: timeline.transpose()?.map(|file| (Timeline::new(), file)),
+            output: Output::create(options.path())?,
+            chunks: Chunks::new(),
+            events: 0,
+            lost: Loss::default(),
+        };
+        writer.write(false)?;
+        Ok(writer)
+    }
+
+    pub(super) fn file(&self) -> Arc<File> {
+        Arc::clone(&self.output.file)
+    }
+
+    pub(super) fn run(mut self, queue: &Queue, inbox: &Receiver<Message>) -> io::Result<Summary> {
+        crate::os::ignore_file_size_signal();
+        let served = self.serve(queue, inbox);
+        feed::change(|queues| queues.retain(|other| !ptr::eq(&**other, queue)));
+        let outcome = served.and_then(|()| {
+            // Nothing more can come, so every event is either written or counted.
+            for message in inbox.try_iter() {
+                if let Message::Event(entry) = message {
+                    self.add(queue, &entry);
+                }
+            }
+            self.finish_chunk(queue, true)
+        });
+        if let Err(error) = &outcome {
+            _ = writeln!(io::stderr(), "pirn: the recording has stopped: {error}");
+        }
+        queue.is_open.store(false, Relaxed);
+        outcome.map(|()| Summary {
+            events: self.events,
+            dropped: self.lost.events,
+            bytes: self.output.bytes,
+        })
+    }
+
+    fn serve(&mut self, queue: &Queue, inbox: &Receiver<Message>) -> io::Result<()> {
+        let (options, start) = (&queue.options, Instant::now());
+        let end = options.duration.unwrap_or(std::time::Duration::MAX);
+        let mut due = options.chunk_period;
+        loop {
+            match inbox.try_recv() {
+                Ok(Message::Event(entry)) => self.add(queue, &entry),
+                Ok(Message::Flush(reply)) => {
+                    self.finish_chunk(queue, false)?;
+                    _ = reply.send(self.output.bytes);
+                }
+                Ok(Message::Stop) => return Ok(()),
+                Err(_) => thread::park_timeout(due.min(end).saturating_sub(start.elapsed())),
+            }
+            let now = start.elapsed();
+            if now >= end {
+                return Ok(());
+            }
+            let timeline = self.timeline.as_ref().map_or(0, |(it, _)| it.bytes());
+            if self.chunks.bytes().max(timeline) >= CHUNK_BYTES {
+                self.finish_chunk(queue, false)?;
+            } else if now >= due && self.has_caught_up(queue, now - due) {
+                self.finish_chunk(queue, false)?;
+                due = now.saturating_add(options.chunk_period);
+            }
+        }
+    }
+
+    /// Whether the chunk that is `late` has all that was queued, or has waited long enough for it.
+    fn has_caught_up(&self, queue: &Queue, late: std::time::Duration) -> bool {
+        queue.bytes.load(Relaxed) == 0 || late >= queue.options.chunk_period / 4
+    }
+
+    fn add(&mut self, queue: &Queue, entry: &Entry) {
+        self.chunks.add(entry);
+        if let Some((timeline, _)) = &mut self.timeline {
+            timeline.add(entry);
+        }
+        self.events += 1;
+        queue.bytes.fetch_sub(entry.bytes(), Relaxed);
+    }
+
+    fn finish_chunk(&mut self, queue: &Queue, is_last: bool) -> io::Result<()> {
+        let lost = Loss {
+            events: queue.dropped.load(Relaxed),
+            bytes: queue.dropped_bytes.load(Relaxed),
+        };
+        if lost.events > self.lost.events {
+            self.chunks.add_loss(self.lost, lost);
+            if let Some((timeline, _)) = &mut self.timeline {
+                timeline.add_loss(lost.events - self.lost.events);
+            }
+            self.lost = lost;
+        }
+        if is_last || self.chunks.bytes() > 0 {
+            self.write(is_last)?;
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, is_last: bool) -> io::Result<()> {
+        self.output.append(&self.chunks.finish(is_last))?;
+        match &mut self.timeline {
+            Some((timeline, output)) => output.append(&timeline.take(is_last)),
+            None => Ok(()),
+        }
+    }
+}
