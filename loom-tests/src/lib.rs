@@ -9,6 +9,7 @@
 
 #![cfg(all(loom, test))]
 
+mod biases;
 mod cancellation;
 mod channels;
 mod inspection;

@@ -203,6 +203,22 @@ pub(crate) const GUARDS: &[Guard] = &[
         finding: "the monitor was not its owner's",
     },
     Guard {
+        purpose: "a bias is revoked only while its owner is outside",
+        file: "vm/monitor/bias.rs",
+        step: "Some(bias) if bias.has_expired(class) => {}",
+        without: "Some(bias) if bias.holder().is_none() && bias.locker() != me.id() => {}",
+        model: "biases::revocation_against_the_owner",
+        finding: DATA_RACE,
+    },
+    Guard {
+        purpose: "a biased exit releases to whoever takes the expired bias",
+        file: "vm/monitor/bias.rs",
+        step: "self.0.store(word - ONE_ENTRY, Release);",
+        without: "self.0.store(word - ONE_ENTRY, Relaxed);",
+        model: "biases::an_expired_bias_is_taken_with_no_safepoint",
+        finding: DATA_RACE,
+    },
+    Guard {
         purpose: "a fence separates an interrupt from its look for a sleeper",
         file: "vm/monitor/locker.rs",
         step: "fence(SeqCst); // Partner: `listen`.",

@@ -21,6 +21,7 @@
 use super::word::{BIASED, FREE, OWNER_SHIFT, TAG_BITS, TAG_MASK, Thin, UNBIASED};
 use super::{BiasClass, Contention, LockWord, Locker, NotOwner, Revocation, Waiting};
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release};
+use crate::recorder::{Event, EventKind, Timer};
 use crate::vm::seat::Seat;
 
 const ONE_ENTRY: u32 = 1 << TAG_BITS;
@@ -177,8 +178,12 @@ impl LockWord {
     /// The caller holds the monitor.
     #[cold]
     fn revoke_own(&self, bias: Bias, class: &BiasClass) {
+        let kind = EventKind::BiasedLockSelfRevocation;
+        let timer = Timer::start(kind);
         self.0.store(bias.revoked(), Relaxed);
-        super::revocation::record_self_revocation(class);
+        timer.commit(kind, || Event::BiasedLockSelfRevocation {
+            lock_class: class.name().to_owned(),
+        });
     }
 }
 

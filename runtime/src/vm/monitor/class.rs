@@ -1,5 +1,6 @@
 //! What the revocations of one class of locks lead to.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
@@ -39,7 +40,7 @@ impl Default for BiasPolicy {
 pub struct BiasClass {
     /// The epoch and tag of a word whose bias is in force. It changes only at a safepoint.
     mark: AtomicU32,
-    name: &'static str,
+    name: Cow<'static, str>,
     policy: BiasPolicy,
     history: Lock<History>,
 }
@@ -60,23 +61,23 @@ pub(super) enum Step {
 
 impl BiasClass {
     /// A class with the default policy. Recordings show its `name`.
-    pub fn new(name: &'static str) -> Self {
+    pub fn new(name: impl Into<Cow<'static, str>>) -> Self {
         Self::with_policy(name, BiasPolicy::default())
     }
 
     /// A class with a policy of its own.
-    pub fn with_policy(name: &'static str, policy: BiasPolicy) -> Self {
+    pub fn with_policy(name: impl Into<Cow<'static, str>>, policy: BiasPolicy) -> Self {
         Self {
             mark: AtomicU32::new(BIASED),
-            name,
+            name: name.into(),
             policy,
             history: Lock::new(History::default()),
         }
     }
 
     /// The name that it was made with.
-    pub fn name(&self) -> &'static str {
-        self.name
+    pub fn name(&self) -> &str {
+        &self.name
     }
 
     /// Whether its locks are still given biases.

@@ -283,6 +283,9 @@ impl Locked {
         let state = &mut *self.state;
         for (thread, locker) in std::iter::from_fn(|| state.wait_set.pop()).take(most) {
             Profile::of(locker).notified.store(true, Relaxed);
+            if crate::recorder::is_enabled(crate::recorder::EventKind::MonitorWait) {
+                **Profile::of(locker).notifier.lock() = Some(crate::current());
+            }
             (state.contenders).push(thread.record(), Contender::new(locker));
         }
     }

@@ -12,6 +12,7 @@ use crate::Thread;
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::facade::atomic::{AtomicBool, AtomicPtr, fence};
 use crate::facade::{Lock, MODEL, global, hint};
+use crate::recorder::{Event, EventKind, hooks};
 use crate::scheduler::Urgency;
 use crate::thread::record::Record;
 use crate::thread::state::{Token, WaitReason};
@@ -35,6 +36,8 @@ pub(super) struct Profile {
     thread: AtomicPtr<Record>,
     /// It has been moved from a wait set to the contenders, and does not own the monitor yet.
     pub(super) notified: hint::AtomicBool,
+    /// Who notified it last, while waits are being recorded.
+    pub(super) notifier: Lock<ManuallyDrop<Option<Thread>>>,
     /// Set from the locker's first bias until its id is free again. Only a model drops a profile, and
     /// by then it cannot drop a thread.
     biased_thread: Lock<ManuallyDrop<Option<Thread>>>,
@@ -122,12 +125,28 @@ impl Locker {
         Profile::of(self.id).notified.load(Acquire)
     }
 
+    /// Takes the thread that last notified the locker, which is kept only while waits are
+    /// [recorded](crate::recorder).
+    pub fn take_notifier(&self) -> Option<Thread> {
+        Profile::of(self.id).notifier.lock().take()
+    }
+
     /// Waits for at least `duration`. It leaves the permit of [`park`](crate::park) alone.
     ///
     /// # Errors
     ///
     /// If the locker is interrupted before or during the sleep.
     pub fn sleep(&self, duration: Duration) -> Result<(), Interrupted> {
+        let timer = hooks::time_wait(EventKind::ThreadSleep);
+        let slept = self.sleep_unrecorded(duration);
+        timer.commit(EventKind::ThreadSleep, move || Event::ThreadSleep {
+            time: duration,
+        });
+        slept
+    }
+
+    #[inline(always)]
+    fn sleep_unrecorded(&self, duration: Duration) -> Result<(), Interrupted> {
         let (caller, limit) = (current_record(), Limit::NONE.within(duration));
         let _listening = self.listen(caller);
         while !self.take_interrupt() {

@@ -4,13 +4,16 @@
 //! word and at its class's count, and does nothing unless both still call for an operation of its
 //! name. Its caller tries to enter again in any case.
 
+use std::cell::Cell;
+
+use super::bias::Bias;
 use super::class::Step;
 use super::locker::Profile;
 use super::{BiasClass, LockWord};
-use crate::Thread;
 use crate::facade::Instant;
 use crate::facade::atomic::Ordering::Relaxed;
-use crate::vm::{Safepoint, World};
+use crate::recorder::{Event, EventKind, Timer};
+use crate::vm::World;
 
 /// The need to take a word's bias from another locker.
 ///
@@ -63,46 +66,51 @@ impl Revocation {
         find: impl FnOnce(&dyn Fn(&LockWord)),
     ) {
         let step = class.next_step(Instant::now());
-        let stopped = world.stop(match step {
-            Step::Single => "RevokeBias",
-            Step::Rebias | Step::Disable => "BulkRevokeBias",
+        let (operation, kind) = match step {
+            Step::Single => ("RevokeBias", EventKind::BiasedLockRevocation),
+            _ => ("BulkRevokeBias", EventKind::BiasedLockClassRevocation),
+        };
+        // The event encloses its operation, so a recording that has the one has the other.
+        let (timer, event) = (Timer::start(kind), Cell::new(None));
+        let stopped = world.stop(operation);
+        find(&|word| {
+            if let Some(bias) = revoke(word, class, step)
+                && timer.is_running()
+            {
+                event.set(Some(describe(bias, class, step, stopped.id())));
+            }
         });
-        find(&|word| revoke(word, class, step, &stopped));
+        drop(stopped);
+        if let Some(event) = event.take() {
+            timer.commit(kind, || event);
+        }
     }
 }
 
-fn revoke<T>(word: &LockWord, class: &BiasClass, step: Step, stopped: &Safepoint<T>) {
-    let now = Instant::now();
-    let Some(bias) = word.bias().filter(|bias| !bias.has_expired(class)) else {
-        return;
-    };
-    if class.next_step(now) != step {
-        return;
+/// The world is stopped. Returns the bias, unless `step` is no longer called for.
+fn revoke(word: &LockWord, class: &BiasClass, step: Step) -> Option<Bias> {
+    let (bias, now) = (word.bias()?, Instant::now());
+    if bias.has_expired(class) || class.next_step(now) != step {
+        return None;
     }
     class.take(step, now);
     if !bias.has_expired(class) {
         word.0.store(bias.revoked(), Relaxed);
     }
+    Some(bias)
+}
+
+fn describe(bias: Bias, class: &BiasClass, step: Step, safepoint_id: u64) -> Event {
     match step {
-        Step::Single => {
-            let owner = Profile::of(bias.locker()).biased_thread();
-            record_revocation(class, stopped.id(), owner.as_ref());
-        }
-        Step::Rebias | Step::Disable => {
-            record_class_revocation(class, step == Step::Disable, stopped.id());
-        }
+        Step::Single => Event::BiasedLockRevocation {
+            lock_class: class.name().to_owned(),
+            safepoint_id,
+            previous_owner: Profile::of(bias.locker()).biased_thread(),
+        },
+        Step::Rebias | Step::Disable => Event::BiasedLockClassRevocation {
+            revoked_class: class.name().to_owned(),
+            disable_biasing: step == Step::Disable,
+            safepoint_id,
+        },
     }
-}
-
-fn record_revocation(class: &BiasClass, safepoint: u64, owner: Option<&Thread>) {
-    let (class, owner) = (class.name(), owner.map(|owner| owner.id().as_u64()));
-    tracing::debug!(target: "pirn::vm", class, safepoint, owner, "bias revoked");
-}
-
-fn record_class_revocation(class: &BiasClass, disabled: bool, safepoint: u64) {
-    tracing::debug!(target: "pirn::vm", class = class.name(), safepoint, disabled, "biases revoked");
-}
-
-pub(super) fn record_self_revocation(class: &BiasClass) {
-    tracing::debug!(target: "pirn::vm", class = class.name(), "bias given up");
 }

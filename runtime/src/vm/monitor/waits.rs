@@ -12,6 +12,7 @@ use super::locker::Profile;
 use crate::Thread;
 use crate::facade::atomic::Ordering::{Relaxed, Release};
 use crate::inspect::Blocker;
+use crate::recorder::{Event, EventKind, hooks};
 use crate::thread::record::Record;
 use crate::thread::state::WaitReason;
 use crate::thread::{Limit, current_record, heed_suspension, wait_within};
@@ -88,6 +89,35 @@ impl Contention {
     /// If another thread or locker was queued.
     #[track_caller]
     pub fn wait(self, me: &Locker) {
+        if hooks::times_waits() {
+            return self.wait_recorded(me);
+        }
+        self.wait_unrecorded(me);
+    }
+
+    /// The thread that has the monitor now, if any.
+    pub fn owner(&self) -> Option<Thread> {
+        let monitor = self.0.monitor.lock();
+        Thread::upgrade(Profile::of(monitor.owner()?).thread()?)
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn wait_recorded(self, me: &Locker) {
+        let timer = hooks::time_wait(EventKind::MonitorEnter);
+        let (previous_owner, address) = (self.owner(), self.0.monitor.address());
+        self.wait_unrecorded(me);
+        timer.commit(EventKind::MonitorEnter, || Event::MonitorEnter {
+            class: None,
+            previous_owner,
+            address,
+        });
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn wait_unrecorded(self, me: &Locker) {
         let claim = &self.0;
         claim.assert_made_by(me);
         // A thread that has been suspended should not take a monitor with it.
@@ -149,6 +179,31 @@ impl Waiting {
     /// If another thread or locker began the wait.
     #[track_caller]
     pub fn wait(self, me: &Locker, timeout: Option<Duration>) -> (Wakeup, Contention) {
+        if hooks::times_waits() {
+            return self.wait_recorded(me, timeout);
+        }
+        self.wait_unrecorded(me, timeout)
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[track_caller]
+    fn wait_recorded(self, me: &Locker, timeout: Option<Duration>) -> (Wakeup, Contention) {
+        let timer = hooks::time_wait(EventKind::MonitorWait);
+        let (wakeup, contention) = self.wait_unrecorded(me, timeout);
+        timer.commit(EventKind::MonitorWait, || Event::MonitorWait {
+            class: None,
+            notifier: me.take_notifier().filter(|_| wakeup == Wakeup::Notified),
+            timeout,
+            timed_out: wakeup == Wakeup::TimedOut,
+            address: contention.0.monitor.address(),
+        });
+        (wakeup, contention)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn wait_unrecorded(self, me: &Locker, timeout: Option<Duration>) -> (Wakeup, Contention) {
         let (claim, limit) = (&self.claim, Limit::NONE.within_opt(timeout));
         claim.assert_made_by(me);
         let _listening = me.listen(claim.thread);
