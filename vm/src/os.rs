@@ -2,9 +2,11 @@
 
 use std::ffi::c_int;
 use std::num::NonZero;
+use std::os::fd::AsRawFd;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
-use std::{mem, ptr};
+use std::{io, mem, ptr};
 
 use crate::boot;
 
@@ -88,6 +90,46 @@ pub(crate) unsafe fn set_signal_handler(signal: c_int, handler: usize) -> bool {
 pub(crate) fn raise(signal: c_int) {
     // SAFETY: it has no preconditions.
     unsafe { libc::raise(signal) };
+}
+
+/// The effective user.
+pub(crate) fn user() -> libc::uid_t {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::geteuid() }
+}
+
+/// The effective group.
+pub(crate) fn group() -> libc::gid_t {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::getegid() }
+}
+
+/// The effective user that the other end had when it connected.
+pub(crate) fn peer_user(stream: &UnixStream) -> io::Result<libc::uid_t> {
+    let mut peer = libc::ucred {
+        pid: 0,
+        uid: libc::uid_t::MAX,
+        gid: 0,
+    };
+    let (socket, mut size) = (stream.as_raw_fd(), size_of_val(&peer) as libc::socklen_t);
+    let (level, option, value) = (libc::SOL_SOCKET, libc::SO_PEERCRED, &raw mut peer);
+    // SAFETY: the pointers are to a `ucred` and its size.
+    match unsafe { libc::getsockopt(socket, level, option, value.cast(), &raw mut size) } {
+        0 => Ok(peer.uid),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+/// Makes each `accept` fail with `EINVAL`, even one that is waiting.
+pub(crate) fn stop_listening(listener: &UnixListener) {
+    // SAFETY: it takes no pointers.
+    unsafe { libc::shutdown(listener.as_raw_fd(), libc::SHUT_RDWR) };
+}
+
+/// Has `action` run even if it is native code that calls `exit`.
+pub(crate) fn at_exit(action: extern "C" fn()) {
+    // SAFETY: the function is safe to call.
+    unsafe { libc::atexit(action) };
 }
 
 /// Lets the process open as many files as it may ever, as `java` does.

@@ -31,6 +31,7 @@ public class Stuck {
         start(Kind.VIRTUAL, "idle-virtual", Thread.State.WAITING, () -> waitForEver(), checks);
         start(Kind.VIRTUAL, "stuck-virtual", Thread.State.BLOCKED, () -> lockBoth(left, right, both), checks);
         start(Kind.PLATFORM, "stuck-platform", Thread.State.BLOCKED, () -> lockBoth(right, left, both), checks);
+        for (String name : args) start(Kind.VIRTUAL, name, Thread.State.WAITING, () -> waitForEver(), checks);
         for (Observe.Step check : checks) check.run();
         System.out.println("ready");
         System.in.read();

@@ -70,6 +70,10 @@ impl Running {
         self.read_through(end)
     }
 
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub(crate) fn signal(&self, signal: i32) {
         // SAFETY: `kill` takes no pointers. The child has not been reaped, so the id is still its own.
         assert_eq!(unsafe { libc::kill(self.child.id() as i32, signal) }, 0);
@@ -88,7 +92,7 @@ impl Running {
     }
 
     #[track_caller]
-    fn wait_until(&mut self, condition: impl Fn(&mut Self) -> bool) {
+    pub(crate) fn wait_until(&mut self, condition: impl Fn(&mut Self) -> bool) {
         let start = Instant::now();
         while !condition(self) {
             if start.elapsed() > TIME_LIMIT {
@@ -101,7 +105,7 @@ impl Running {
         }
     }
 
-    fn has_ended(&mut self) -> bool {
+    pub(crate) fn has_ended(&mut self) -> bool {
         self.child.try_wait().unwrap().is_some()
     }
 

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use super::{Bindings, leaf, native};
 use crate::prelude::*;
-use crate::{boot, launch, os, thread};
+use crate::{attach, boot, launch, os, thread};
 
 pub(super) const NATIVES: &[Bindings] = &[(
     "jdk/internal/misc/Signal",
@@ -103,6 +103,9 @@ pub(crate) fn start_dispatcher() {
 fn dispatch() {
     let mut signal = [0];
     while (&PIPE.0).read_exact(&mut signal).is_ok() {
+        if c_int::from(signal[0]) == libc::SIGQUIT && attach::open_if_asked() {
+            continue;
+        }
         let attachment = thread::Attachment::new();
         let thread = attachment.thread();
         if c_int::from(signal[0]) == libc::SIGQUIT {
