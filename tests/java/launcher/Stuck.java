@@ -2,6 +2,8 @@ import module java.base;
 
 /** Has a parked virtual thread and a deadlock between the two kinds, until its input ends. */
 public class Stuck {
+    static final Lock LOCK = new ReentrantLock();
+
     static void lockBoth(Object first, Object second, CyclicBarrier both) throws Exception {
         synchronized (first) {
             both.await();
@@ -33,6 +35,7 @@ public class Stuck {
         start(Kind.PLATFORM, "stuck-platform", Thread.State.BLOCKED, () -> lockBoth(right, left, both), checks);
         for (String name : args) start(Kind.VIRTUAL, name, Thread.State.WAITING, () -> waitForEver(), checks);
         for (Observe.Step check : checks) check.run();
+        LOCK.lock();
         System.out.println("ready");
         System.in.read();
         System.out.println("went on");

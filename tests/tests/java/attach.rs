@@ -111,7 +111,7 @@ fn jcmd_dumps_threads() {
         "# a comment",
         "help Thread.dump_to_file",
         "VM.version",
-        "Thread.print",
+        "Thread.print -l",
         "Thread.dump_to_file 'plain dump-%p.txt'",
         "Thread.dump_to_file dump.json",
         "Thread.dump_to_file -overwrite -format=json dump.json",
@@ -129,6 +129,13 @@ fn jcmd_dumps_threads() {
             "Stuck.waitForEver",
             "Found 1 deadlock",
         ],
+    );
+
+    let (_, main) = ending.stdout.split_once("at Stuck.main").unwrap();
+    let (_, owned) = main.split_once("Locked ownable synchronizers:\n").unwrap();
+    assert_has(
+        owned.lines().next().unwrap(),
+        &["ReentrantLock$NonfairSync"],
     );
 
     let plain = target.file(&format!("plain dump-{}.txt", target.running.id()));

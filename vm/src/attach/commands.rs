@@ -67,7 +67,7 @@ const COMMANDS: &[Command] = &[
     Command {
         name: "Thread.print",
         purpose: "Prints every thread's stack and monitors, virtual threads included, and any deadlock.",
-        parameters: &[],
+        parameters: &[takes("-l", "adds the java.util.concurrent locks that each owns")],
         run: threads::print,
     },
     Command {

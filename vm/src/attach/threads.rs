@@ -15,9 +15,10 @@ static DUMP_JSON: KnownMethod = KnownMethod::new(DUMPER, "dumpThreadsToJson", DU
 /// In place of a path, it asks the JDK for the start of the dump.
 const NO_FILE: &str = "-";
 
-pub(super) fn print(_: &Arguments) -> Reply {
+pub(super) fn print(arguments: &Arguments) -> Reply {
+    let with_locks = arguments.switch("-l")?;
     // With no `Thread` of its own, it works when the heap is full.
-    Ok(thread::dump_all(Attachment::new().thread()))
+    Ok(thread::dump_all(Attachment::new().thread(), with_locks))
 }
 
 pub(super) fn dump_to_file(arguments: &Arguments) -> Reply {

@@ -109,7 +109,7 @@ fn dispatch() {
         let attachment = thread::Attachment::new();
         let thread = attachment.thread();
         if c_int::from(signal[0]) == libc::SIGQUIT {
-            let dump = thread::dump_all(thread);
+            let dump = thread::dump_all(thread, false);
             _ = thread.outside(|| io::stdout().write_all(dump.as_bytes()));
             continue;
         }

@@ -317,6 +317,8 @@ fn snapshot(thread: &JavaThread, other: Ref) -> Result<Option<Ref>> {
     if status == Status::Terminated {
         return Ok(None);
     }
+    let carrier = thread::carrier_of(&guest).and_then(|carrier| carrier.object());
+    let carrier = carrier.map(|carrier| thread.local(carrier));
     let positions: Vec<_> = frames.iter().map(Position::of).collect();
     let locks = thread.new_array_of(LOCK_CLASS.get(), &locks, |(depth, object)| {
         new_with(
@@ -329,6 +331,7 @@ fn snapshot(thread: &JavaThread, other: Ref) -> Result<Option<Ref>> {
         ("name", THREAD_NAME.get(thread, other).into()),
         ("threadStatus", (status as i32).into()),
         ("stackTrace", trace::elements(thread, &positions)?.into()),
+        ("carrierThread", carrier.into()),
         ("locks", locks.into()),
         (
             "blockerTypeOrdinal",

@@ -3,7 +3,11 @@
 use std::collections::HashMap;
 use std::fmt::{self, Write};
 
+use pirn::vm::Safepoint;
+use pirn_jvmti::host::Graph;
+
 use super::{State, Status, WORLD, status};
+use crate::jvmti::heap;
 use crate::prelude::*;
 use crate::trace::{self, Position};
 
@@ -46,6 +50,8 @@ struct Entry {
     awaited: Option<(&'static str, Lock)>,
     /// The id of the thread that must act before this one can.
     blocked_by: Option<i64>,
+    /// The `java.util.concurrent` locks that it owns, if they were looked for.
+    synchronizers: Option<Vec<Lock>>,
 }
 
 impl Entry {
@@ -94,6 +100,7 @@ impl Entry {
                 .collect(),
             awaited: awaited.map(|(verb, object)| (verb, Lock::of(object))),
             blocked_by,
+            synchronizers: None,
         }
     }
 }
@@ -117,6 +124,15 @@ impl fmt::Display for Entry {
                 .filter(|(_, held_at)| held_at == depth)
             {
                 writeln!(formatter, "\t- locked {lock}")?;
+            }
+        }
+        if let Some(locks) = &self.synchronizers {
+            writeln!(formatter, "\n   Locked ownable synchronizers:")?;
+            if locks.is_empty() {
+                writeln!(formatter, "\t- None")?;
+            }
+            for lock in locks {
+                writeln!(formatter, "\t- {lock}")?;
             }
         }
         Ok(())
@@ -179,8 +195,43 @@ fn write(entries: &[Entry], out: &mut String) -> fmt::Result {
     }
 }
 
+fn copy_threads(stopped: &Safepoint<State>) -> Vec<Entry> {
+    let (mut lockers, mut entries) = (HashMap::new(), Vec::new());
+    stopped.for_each_guest(|guest| {
+        lockers.extend(
+            guest
+                .object()
+                .map(|object| (guest.locker.id(), status::ID.get(object))),
+        )
+    });
+    stopped.for_each_guest(|guest| {
+        entries.extend(
+            guest
+                .object()
+                .map(|object| Entry::of(guest, object, &lockers)),
+        )
+    });
+    entries
+}
+
+/// The `java.util.concurrent` locks that each thread owns, by its id. Only the locks know that.
+fn find_synchronizers(graph: &dyn Graph) -> HashMap<i64, Vec<Lock>> {
+    let mut owned = HashMap::<_, Vec<_>>::new();
+    heap::for_each_reachable(graph, |object| {
+        if object.is_instance_of(SYNCHRONIZER.get())
+            && let Some(owner) = OWNER.get_raw(object)
+        {
+            let locks = owned.entry(status::ID.get(owner)).or_default();
+            locks.push(Lock::of(object));
+        }
+    });
+    owned
+}
+
 /// The world stops while the threads are copied, and goes on while they are written out.
-pub(crate) fn dump_all(thread: &JavaThread) -> String {
+/// `with_synchronizers` keeps it stopped for a walk of the heap too.
+pub(crate) fn dump_all(thread: &JavaThread, with_synchronizers: bool) -> String {
+    const OPERATION: &str = "PrintThreads";
     // Loading a class needs the world.
     _ = (
         PARK_BLOCKER.field(),
@@ -188,25 +239,20 @@ pub(crate) fn dump_all(thread: &JavaThread) -> String {
         OWNER.field(),
         status::ID.field(),
     );
+    let (mut entries, mut owned) = if with_synchronizers {
+        heap::with_graph(thread, OPERATION, |stopped, graph| {
+            (copy_threads(stopped), Some(find_synchronizers(graph)))
+        })
+    } else {
+        thread.outside(|| (copy_threads(&WORLD.stop(OPERATION)), None))
+    };
     thread.outside(|| {
-        let (stopped, mut lockers, mut entries) =
-            (WORLD.stop("PrintThreads"), HashMap::new(), Vec::new());
-        stopped.for_each_guest(|guest| {
-            lockers.extend(
-                guest
-                    .object()
-                    .map(|object| (guest.locker.id(), status::ID.get(object))),
-            )
-        });
-        stopped.for_each_guest(|guest| {
-            entries.extend(
-                guest
-                    .object()
-                    .map(|object| Entry::of(guest, object, &lockers)),
-            )
-        });
-        drop(stopped);
         entries.sort_by_key(|entry| entry.id);
+        if let Some(owned) = &mut owned {
+            for entry in &mut entries {
+                entry.synchronizers = Some(owned.remove(&entry.id).unwrap_or_default());
+            }
+        }
         let mut text = String::new();
         write(&entries, &mut text).expect("a string takes any text");
         text

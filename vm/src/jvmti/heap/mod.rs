@@ -6,13 +6,15 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use jni_sys::{jint, jobject};
+use pirn::vm::Safepoint;
 use pirn_jvmti::host::{Graph, Heap, ObjectId, ObjectRef, WeakObject};
+use rustc_hash::FxHashSet;
 
 use super::{Answer, JVMTI, VmHost, caller, local_ref, resolve};
 use crate::jni;
 use crate::object::Weak;
 use crate::prelude::*;
-use crate::thread::WORLD;
+use crate::thread::{State, WORLD};
 
 /// It changes only while the world is stopped, which orders it.
 static COLLECTIONS: AtomicU64 = AtomicU64::new(0);
@@ -80,22 +82,45 @@ impl Heap for VmHost {
     }
 
     fn collect(&self) {
-        attending().mutator().collect();
+        crate::recorder::events::collect_on_request(attending());
     }
 
     fn walk(&self, walk: &mut dyn FnMut(&dyn Graph)) {
-        // The walk cannot make mirrors, and a class may be defined just before the world stops.
-        let mut is_done = false;
-        while !is_done {
-            Class::all().for_each(|class| _ = class.mirror());
-            attending().outside(|| {
-                let stopped = WORLD.stop("WalkHeap");
-                let classes: Vec<_> = Class::all().collect();
-                is_done = classes.iter().all(|class| class.has_mirror());
-                if is_done {
-                    jni::detached(|| walk(&graph::Stopped::new(&stopped, classes)));
-                }
-            });
+        with_graph(attending(), "WalkHeap", |_, graph| {
+            jni::detached(|| walk(graph))
+        });
+    }
+}
+
+/// Stops the world, and lets `action` follow its references.
+pub(crate) fn with_graph<T>(
+    thread: &JavaThread,
+    operation: &'static str,
+    mut action: impl FnMut(&Safepoint<State>, &dyn Graph) -> T,
+) -> T {
+    // The walk cannot make mirrors, and a class may be defined just before the world stops.
+    loop {
+        Class::all().for_each(|class| _ = class.mirror());
+        let outcome = thread.outside(|| {
+            let stopped = WORLD.stop(operation);
+            let classes: Vec<_> = Class::all().collect();
+            let is_ready = classes.iter().all(|class| class.has_mirror());
+            is_ready.then(|| action(&stopped, &graph::Stopped::new(&stopped, classes)))
+        });
+        if let Some(outcome) = outcome {
+            return outcome;
+        }
+    }
+}
+
+/// Visits each object that the roots lead to, once.
+pub(crate) fn for_each_reachable(graph: &dyn Graph, mut visit: impl FnMut(Obj)) {
+    let (mut seen, mut pending) = (FxHashSet::default(), Vec::new());
+    graph.roots(&mut |_, root| pending.push(root));
+    while let Some(id) = pending.pop() {
+        if seen.insert(id.0 as u32) {
+            visit(object_at(id));
+            graph.references(id, &mut |_, next| pending.push(next));
         }
     }
 }
