@@ -68,6 +68,7 @@ pub(crate) fn exit(code: i32) -> ! {
     if let Some(thread) = JavaThread::try_current().filter(|thread| thread.guest().is_inside()) {
         thread.leave();
     }
+    crate::recorder::shut_down();
     let _stopped = WORLD.stop("Exit");
     process::exit(code)
 }
@@ -75,6 +76,11 @@ pub(crate) fn exit(code: i32) -> ! {
 /// Makes the calling OS thread the main thread of a VM that is ready to run Java code.
 pub(crate) fn start() -> Attachment {
     os::raise_descriptor_limit();
+    crate::thread::use_biased_locking(options().biased_locking);
+    if let Some(id) = options().first_safepoint_id {
+        WORLD.skip_to_operation(id);
+    }
+    crate::recorder::start_from_command_line();
     jvmti::load_agents();
     collector::start().unwrap_or_else(|error| fail(error));
     let main = Attachment::new();
@@ -143,6 +149,7 @@ fn bring_up(main: &Attachment) -> Result {
     jvmti::start();
     phase("initPhase3", "()V", &[])?;
     crate::invoke::announce(thread)?;
+    crate::attach::allow_commands();
     jvmti::go_live(thread);
     Ok(())
 }

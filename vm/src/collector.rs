@@ -11,7 +11,7 @@ use crate::jvmti::heap::{begin_collection, end_collection};
 use crate::object::{GLOBALS, WEAK_GLOBALS};
 use crate::prelude::*;
 use crate::thread::{self, State, WORLD};
-use crate::{boot, natives};
+use crate::{boot, natives, recorder};
 
 struct Collector {
     stopped: Mutex<Option<Safepoint<State>>>,
@@ -32,6 +32,7 @@ pub(crate) fn start() -> Result<(), StartError> {
 
 impl Host for Collector {
     fn stop_world(&self) {
+        recorder::events::collection_begins();
         let stopped = WORLD.stop("CollectGarbage");
         begin_collection();
         *self.stopped.lock() = Some(stopped);
@@ -48,6 +49,7 @@ impl Host for Collector {
                 usage.committed >> 20
             );
         }
+        recorder::events::collection_ends();
         let _dead = thread::take_dead();
         end_collection(|| drop(self.stopped.lock().take()));
     }

@@ -13,6 +13,8 @@
 //! | `throw`, `trace` | exceptions and stack traces |
 //! | `natives` | the JDK's methods that the VM implements |
 //! | `invoke` | method handles and `invokedynamic` |
+//! | `recorder` | flight recordings |
+//! | `attach` | answering `jcmd` |
 //! | `jni` | native libraries |
 //! | `jvmti` | agents |
 //!
@@ -24,6 +26,7 @@
 //! 2. An [`Obj`](object::Obj) is stale after any call that may allocate, run Java code or go outside.
 //!    A [`Ref`](object::Ref) follows its object, and lasts until its scope ends.
 
+mod attach;
 mod boot;
 mod class;
 mod code;
@@ -37,6 +40,7 @@ mod launch;
 mod natives;
 mod object;
 mod os;
+mod recorder;
 mod thread;
 mod throw;
 mod trace;

@@ -52,18 +52,18 @@ impl Position {
         }
     }
 
-    fn pack(self) -> i64 {
+    pub(crate) fn pack(self) -> i64 {
         i64::from(self.code.id) << 16 | i64::from(self.bci)
     }
 
-    fn unpack(bits: i64) -> Self {
+    pub(crate) fn unpack(bits: i64) -> Self {
         Self {
             code: Code::with_id((bits >> 16) as u32),
             bci: bits as u16,
         }
     }
 
-    fn line(self) -> i32 {
+    pub(crate) fn line(self) -> i32 {
         match self.code.method.is_native() {
             true => NATIVE_LINE,
             false => self.code.line_at(self.bci).map_or(UNKNOWN_LINE, i32::from),

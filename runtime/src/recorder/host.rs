@@ -7,6 +7,7 @@ use pirn_continuation::StackImage;
 
 use crate::inspect::{FrameSource, NativeFrame, NativeFrames, StackView, Symbol};
 use crate::thread::current_record;
+use crate::thread::record::Record;
 use crate::{Thread, ThreadKind};
 
 /// How many of a stack's youngest frames are recorded, as in HotSpot.
@@ -70,10 +71,13 @@ pub(super) fn host() -> Option<&'static dyn Host> {
     HOST.get().copied()
 }
 
-/// Gives the calling thread the VM's own number for it, which is not zero. It costs one store, and
-/// lasts for as long as any handle to the thread.
+/// Gives the calling thread the VM's own number for it, which is not zero. It costs one store. The
+/// first lasts, for as long as any handle to the thread.
 pub fn set_thread_id(id: u64) {
     let (record, high) = (current_record(), (id >> u32::BITS) as u32);
+    if alias_of(record) != 0 {
+        return;
+    }
     record.alias.store(id as u32, Relaxed);
     // The record has room for no more.
     if high != 0 {
@@ -114,10 +118,13 @@ impl Label {
 }
 
 pub(super) fn id_of(thread: &Thread) -> u64 {
-    if host().is_none() {
-        return thread.id().as_u64();
+    match host() {
+        Some(_) => alias_of(thread.record()),
+        None => thread.id().as_u64(),
     }
-    let record = thread.record();
+}
+
+fn alias_of(record: &Record) -> u64 {
     let high = record.extras().map_or(0, |it| it.alias_high.load(Relaxed));
     u64::from(high) << u32::BITS | u64::from(record.alias.load(Relaxed))
 }

@@ -7,6 +7,7 @@ mod fairness;
 mod inspection;
 mod locals;
 mod migration;
+mod recording;
 mod scopes;
 mod shutdown;
 mod stacks;

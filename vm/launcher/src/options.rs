@@ -110,6 +110,8 @@ pub struct Options {
     pub verbose_gc: bool,
     /// `-Xrs`
     pub reduce_signals: bool,
+    /// `-XX:+DisableAttachMechanism`
+    pub attach_disabled: bool,
     /// Whether finalizers run.
     pub finalization: bool,
     /// `-XX:ActiveProcessorCount`
@@ -118,8 +120,14 @@ pub struct Options {
     pub explicit_gc: bool,
     /// `-XX:CollectEvery`: collect whenever this much has been allocated.
     pub stress_gc_bytes: Option<usize>,
+    /// `-XX:+UseBiasedLocking`
+    pub biased_locking: bool,
+    /// `-XX:FirstSafepointId`: number VM operations from here.
+    pub first_safepoint_id: Option<u64>,
     /// `-XX:+ReproduceError113`: give agents the faulty stack walk.
     pub reproduce_error_113: bool,
+    /// What follows each `-XX:StartFlightRecording`.
+    pub recordings: Vec<String>,
     /// Lines for standard error, without their ends.
     pub notices: Vec<String>,
 }
@@ -144,11 +152,15 @@ impl Default for Options {
             verbose_class: false,
             verbose_gc: false,
             reduce_signals: false,
+            attach_disabled: false,
             finalization: true,
             active_processors: None,
             explicit_gc: true,
             stress_gc_bytes: None,
+            biased_locking: false,
+            first_safepoint_id: None,
             reproduce_error_113: false,
+            recordings: Vec::new(),
             notices: Vec::new(),
         }
     }

@@ -49,7 +49,7 @@ pub(super) const NATIVES: &[Bindings] = &[
             }),
             native!("gc", |thread: &JavaThread, _: Unused| {
                 if boot::options().explicit_gc {
-                    thread.mutator().collect();
+                    crate::recorder::events::collect_on_request(thread);
                 }
             }),
         ],

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::{Bindings, Unused, leaf, native};
 use crate::object::bits_of;
 use crate::prelude::*;
-use crate::{os, thread};
+use crate::{os, recorder, thread};
 
 const THREAD: &str = "java/lang/Thread";
 
@@ -47,8 +47,10 @@ pub(super) const NATIVES: &[Bindings] = &[
             native!("start0", start),
             native!("yield0", |thread: &JavaThread| thread
                 .outside(pirn::yield_now)),
-            native!("sleepNanos0", |thread: &JavaThread, nanos: i64| thread
-                .sleep(Duration::from_nanos(nanos as u64))),
+            native!("sleepNanos0", |thread: &JavaThread, nanos: i64| {
+                let time = Duration::from_nanos(nanos as u64);
+                recorder::events::sleeping(time, || thread.sleep(time))
+            }),
             native!("getThreads", |thread: &JavaThread| thread.new_array_of(
                 CLASS.get(),
                 thread::platform_threads(thread),
@@ -100,6 +102,13 @@ fn start(thread: &JavaThread, this: Ref) -> Result {
 
 /// `time` is a deadline in milliseconds since the epoch, or else nanoseconds, where 0 is for ever.
 fn park(thread: &JavaThread, _: Unused, is_deadline: bool, time: i64) {
+    recorder::events::parking(thread, is_deadline, time, move || {
+        park_unrecorded(thread, is_deadline, time);
+    });
+}
+
+#[inline(always)]
+fn park_unrecorded(thread: &JavaThread, is_deadline: bool, time: i64) {
     if !is_deadline && time == 0 {
         thread.park_in(false, pirn::park);
     } else {

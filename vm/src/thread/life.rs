@@ -169,6 +169,7 @@ fn run(guest: OtherThread, body: impl FnOnce(&JavaThread) -> Result) {
 
 #[inline(never)]
 fn announce(thread: &JavaThread) {
+    crate::recorder::introduce(thread);
     events::thread_start(thread);
     if thread.is_virtual {
         thread.is_announced.set(true);
@@ -263,6 +264,13 @@ pub(crate) fn platform_threads(thread: &JavaThread) -> Vec<Ref> {
         .filter_map(|(guest, _)| guest.object())
         .map(|object| thread.local(object))
         .collect()
+}
+
+/// The platform threads that are inside the world now.
+pub(super) fn platform_threads_inside() -> Vec<OtherThread> {
+    let platform = PLATFORM.lock();
+    let inside = platform.iter().filter(|(guest, _)| guest.is_inside());
+    inside.map(|(guest, _)| Arc::clone(guest)).collect()
 }
 
 pub(crate) fn platform_counts() -> Counts {

@@ -23,8 +23,8 @@ pub(crate) use life::{
     Attachment, attach, platform_counts, platform_threads, reset_peak_count, spawn_os_thread,
     start, start_agent, take_dead, wait_for_non_daemons,
 };
-pub(crate) use monitor::Held;
-pub(crate) use mounts::{carrier_of, mounted_on, report_mounts};
+pub(crate) use monitor::{Held, use_biased_locking};
+pub(crate) use mounts::{carrier_of, has_virtual_threads, inside_now, mounted_on, report_mounts};
 pub(crate) use park::{interrupt, set_interrupted, unpark};
 use pirn::vm::{Guest, Locker, World};
 use pirn_heap::{Mutator, Roots};

@@ -1,14 +1,25 @@
 //! `synchronized`, `wait` and `notify`, on the runtime's monitors. None of it pins.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use pirn::vm::{Contention, LockWord, NotOwner, Wakeup};
+use pirn::recorder::{EventKind, Timer};
+use pirn::vm::{Contention, LockWord, NotOwner, Obstacle, Revocation, Wakeup};
 
-use super::Status;
+use super::{Status, WORLD};
 use crate::debug::Reason;
 use crate::interpreter;
 use crate::jvmti::events;
 use crate::prelude::*;
+use crate::recorder;
+
+/// It is set before any object exists, since a lock word keeps to one kind of call.
+static IS_BIASING: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn use_biased_locking(is_biasing: bool) {
+    IS_BIASING.store(is_biasing, Relaxed);
+}
 
 /// One entry into a monitor.
 #[derive(Clone, Copy)]
@@ -22,20 +33,69 @@ pub(crate) struct Held {
 impl JavaThread {
     #[inline]
     pub(crate) fn monitor_enter(&self, object: Obj, depth: u32) {
-        let object = match object.with_lock_word(|word| word.enter(&self.locker)) {
+        let object = match self.enter_word(object) {
             Ok(()) => object.bits(),
-            Err(contention) => self.contend_for(object, contention),
+            Err(obstacle) => self.overcome(object, obstacle),
         };
         self.held.borrow_mut().push(Held { object, depth });
     }
 
+    #[inline(always)]
+    fn enter_word(&self, object: Obj) -> Result<(), Obstacle> {
+        object.with_lock_word(|word| {
+            if IS_BIASING.load(Relaxed) {
+                word.enter_biased(&self.locker, &object.class().bias)
+            } else {
+                word.enter(&self.locker).map_err(Obstacle::Contention)
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn exit_word(&self, object: Obj) {
+        let exited = object.with_lock_word(|word| {
+            if IS_BIASING.load(Relaxed) {
+                word.exit_biased(&self.locker)
+            } else {
+                word.exit(&self.locker)
+            }
+        });
+        assert!(exited.is_ok(), "the entry was recorded");
+    }
+
     /// Returns where the object is once the thread has its monitor.
     #[cold]
+    fn overcome(&self, mut object: Obj, mut obstacle: Obstacle) -> u32 {
+        loop {
+            object = match obstacle {
+                Obstacle::Contention(contention) => return self.contend_for(object, contention),
+                Obstacle::Bias(revocation) => self.revoke_bias(object, revocation),
+            };
+            match self.enter_word(object) {
+                Ok(()) => return object.bits(),
+                Err(next) => obstacle = next,
+            }
+        }
+    }
+
+    /// Returns where the object is afterwards. Not inlined, since each contender pays for its
+    /// caller's frame.
+    #[inline(never)]
+    fn revoke_bias(&self, object: Obj, revocation: Revocation) -> Obj {
+        self.scope(|| {
+            let (class, object) = (&object.class().bias, self.local(object));
+            // No collection runs while the world is stopped for this.
+            self.outside(|| revocation.run(&WORLD, class, |revoke| object.with_lock_word(revoke)));
+            object.obj()
+        })
+    }
+
+    #[inline(always)]
     fn contend_for(&self, object: Obj, contention: Contention) -> u32 {
         self.awaited.set(object.bits());
         self.show(Status::Blocked);
         self.tell_agents(events::contended_enter);
-        self.contend(contention);
+        recorder::events::entering(self, contention, |contention| self.contend(contention));
         self.tell_agents(events::contended_entered);
         self.awaited.take()
     }
@@ -71,20 +131,19 @@ impl JavaThread {
     /// A thread that was suspended while it waited for a monitor must not keep others out of it.
     #[cold]
     fn stand_aside_while_suspended(&self) {
-        let word = |action: &dyn Fn(&LockWord)| self.awaited().with_lock_word(action);
         let entries = self.awaited().with_lock_word(LockWord::entry_count);
         while self.attention.has(Reason::Suspended) {
-            word(&|word| (0..entries).for_each(|_| _ = word.exit(&self.locker)));
+            (0..entries).for_each(|_| self.exit_word(self.awaited()));
             self.heed_suspension();
-            if let Err(contention) = self
-                .awaited()
-                .with_lock_word(|word| word.enter(&self.locker))
-            {
+            if let Err(obstacle) = self.enter_word(self.awaited()) {
+                let Obstacle::Contention(contention) = obstacle else {
+                    unreachable!("a monitor that has been waited for is never biased again");
+                };
                 self.leave();
                 contention.wait(&self.locker);
                 self.enter_regardless();
             }
-            word(&|word| (1..entries).for_each(|_| _ = word.enter(&self.locker)));
+            (1..entries).for_each(|_| _ = self.enter_word(self.awaited()));
         }
         self.report_mount();
     }
@@ -105,13 +164,7 @@ impl JavaThread {
         } else {
             held.remove(index)
         };
-        let object = Obj::from_bits(entry.object).expect("null is never locked");
-        assert!(
-            object
-                .with_lock_word(|word| word.exit(&self.locker))
-                .is_ok(),
-            "the entry was recorded"
-        );
+        self.exit_word(Obj::from_bits(entry.object).expect("null is never locked"));
     }
 
     #[cold]
@@ -217,9 +270,14 @@ impl JavaThread {
 
     #[inline(always)]
     fn await_notification(&self, timeout: Option<Duration>) -> Wakeup {
-        let waiting = self
-            .awaited()
-            .with_lock_word(|word| word.begin_wait(&self.locker));
+        let object = self.awaited();
+        let waiting = object.with_lock_word(|word| {
+            if IS_BIASING.load(Relaxed) {
+                word.begin_wait_biased(&self.locker, &object.class().bias)
+            } else {
+                word.begin_wait(&self.locker)
+            }
+        });
         let waiting = waiting.expect("it holds the lock");
         let status = if timeout.is_some() {
             Status::TimedWaiting
@@ -227,7 +285,9 @@ impl JavaThread {
             Status::Waiting
         };
         self.show(status);
+        let timer = Timer::start(EventKind::MonitorWait);
         let (wakeup, contention) = self.outside(|| waiting.wait(&self.locker, timeout));
+        recorder::events::waited(self, timer, timeout, wakeup);
         self.contend(contention);
         wakeup
     }

@@ -66,6 +66,27 @@ pub(crate) fn mounted_on(carrier: &Guest<State>) -> Option<OtherThread> {
     (last.thread() == Some(&mounted)).then(|| share(last))
 }
 
+/// Whether any virtual thread has been started.
+pub(crate) fn has_virtual_threads() -> bool {
+    RUNTIME.get().is_some()
+}
+
+/// The threads that are running Java code or the VM's own now. It looks at no parked thread.
+pub(crate) fn inside_now() -> Vec<OtherThread> {
+    let mut threads = super::life::platform_threads_inside();
+    for (_, current) in CARRIERS.lock().iter() {
+        // SAFETY: the thread cannot be freed while the list is locked.
+        let last = unsafe { current.load(Acquire).as_ref() }.map(JavaThread::guest);
+        // One that has moved is the last on its old carrier too.
+        if let Some(last) = last.filter(|last| last.is_inside()).map(share)
+            && !threads.iter().any(|known| Arc::ptr_eq(known, &last))
+        {
+            threads.push(last);
+        }
+    }
+    threads
+}
+
 pub(crate) fn report_mounts(is_wanted: bool) {
     REPORTING.lock().0 = is_wanted;
     update_subscription();

@@ -30,9 +30,12 @@ const FLAGS: &[(&str, Meaning)] = &[
         options.active_processors = size::unless_zero(count);
     })),
     ("CollectEvery", Number(1, ANY, |options, size| options.stress_gc_bytes = Some(size))),
+    ("UseBiasedLocking", Switch(|options, on| options.biased_locking = on)),
+    ("FirstSafepointId", Number(1, 1 << 62, |options, id| options.first_safepoint_id = Some(id as u64))),
     ("ReproduceError113", Switch(|options, on| options.reproduce_error_113 = on)),
     ("DisableExplicitGC", Switch(|options, on| options.explicit_gc = !on)),
     ("ReduceSignalUsage", Switch(|options, on| options.reduce_signals = on)),
+    ("DisableAttachMechanism", Switch(|options, on| options.attach_disabled = on)),
     ("PrintGC", Switch(|options, on| options.verbose_gc = on)),
     // Nothing is locked here.
     ("UnlockDiagnosticVMOptions", Switch(|_, _| {})),
@@ -56,6 +59,13 @@ fn known_flags() -> impl Iterator<Item = (&'static str, Meaning)> {
 
 /// Applies what follows `-XX:`.
 pub(super) fn apply(setting: &str, options: &mut Options) -> Outcome {
+    // The only flag that may go without its value, or have it after a colon.
+    if let Some(rest) = setting.strip_prefix("StartFlightRecording")
+        && let Some(value) = rest.strip_prefix(['=', ':']).or(rest.is_empty().then_some(""))
+    {
+        options.recordings.push(value.to_owned());
+        return Ok(());
+    }
     let text = setting.strip_prefix(['+', '-']).unwrap_or(setting);
     let switch = (text != setting).then(|| setting.starts_with('+'));
     let (name, value) = match text.split_once('=') {
@@ -69,11 +79,9 @@ pub(super) fn apply(setting: &str, options: &mut Options) -> Outcome {
         return Err(Refusal::Unknown(message));
     };
 
-    match text {
-        // The only flag that may go without its value, and the only value that may be negative.
-        "StartFlightRecording" => return Err(Refusal::Ignored),
-        "ActiveProcessorCount=-1" => return apply("ActiveProcessorCount=0", options),
-        _ => {}
+    // The only value that may be negative.
+    if text == "ActiveProcessorCount=-1" {
+        return apply("ActiveProcessorCount=0", options);
     }
     let invalid = |fault: &str| Refusal::Invalid(format!("{fault} VM option '{text}'"));
     match (meaning, switch, value) {

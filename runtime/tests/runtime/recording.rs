@@ -1,0 +1,167 @@
+//! The recorder's control, limits and timeline. `tests/tests/java/recordings.rs` reads its files.
+//!
+//! A recording takes in the whole process, so each test that starts one has a process to itself.
+
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use pirn::recorder::{Event, EventKind, Options, Recording, emit, is_recording};
+use pirn::vm::World;
+use pirn_test_support::in_child_process;
+use pirn_test_support::runtime::{eventually, in_each_mode, wait_until_waiting};
+use serde_json::Value;
+
+fn alone(test: impl FnOnce(&Path)) {
+    in_child_process(&[], || test(tempfile::tempdir().unwrap().path())).assert_success();
+}
+
+fn emit_one(class: &str) {
+    emit(Event::BiasedLockSelfRevocation {
+        lock_class: class.into(),
+    });
+}
+
+/// How many chunks the file has, each of which must be whole.
+fn chunks(file: &Path) -> usize {
+    let bytes = fs::read(file).unwrap();
+    let (mut rest, mut count) = (&bytes[..], 0);
+    while !rest.is_empty() {
+        assert_eq!(&rest[..4], b"FLR\0");
+        rest = &rest[u64::from_be_bytes(rest[8..16].try_into().unwrap()) as usize..];
+        count += 1;
+    }
+    count
+}
+
+fn mentions(file: &Path, text: &str) -> bool {
+    String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text)
+}
+
+#[test]
+fn every_event_is_written_or_counted_as_dropped() {
+    alone(|folder| {
+        let options = Options::new().disable(EventKind::ExecutionSample);
+        let start = |bytes| Recording::start(options.clone().buffer_bytes(bytes)).unwrap();
+        let recordings = [0, 2 << 10, 64 << 20].map(start);
+        std::thread::scope(|scope| {
+            for _ in 0..4 {
+                scope.spawn(|| (0..500).for_each(|_| emit_one("Lock")));
+            }
+        });
+        recordings[0].dump(folder.join("lost.jfr")).unwrap();
+        assert_eq!(chunks(&folder.join("lost.jfr")), 2, "one reports the loss");
+        let [none, small, large] = recordings.map(|it| it.stop().unwrap());
+        assert_eq!((none.events, none.dropped), (0, 2000));
+        assert_eq!(small.events + small.dropped, 2000);
+        assert_eq!((large.events, large.dropped), (2000, 0));
+        assert!(!is_recording());
+    });
+}
+
+#[test]
+fn chunks_are_finished_unasked_and_a_dump_has_all_so_far() {
+    alone(|folder| {
+        let (file, copy) = (folder.join("own.jfr"), folder.join("copy.jfr"));
+        let options = Options::new().file(&file);
+        let recording = Recording::start(options.chunk_period(Duration::ZERO)).unwrap();
+        emit_one("FirstLock");
+        eventually(|| mentions(&file, "FirstLock"));
+        emit_one("SecondLock");
+        let bytes = recording.dump(&copy).unwrap();
+        assert_eq!(recording.dump(&file).unwrap(), bytes);
+        emit_one("ThirdLock");
+        recording.stop().unwrap();
+        assert_eq!(chunks(&copy), 3);
+        assert!(mentions(&copy, "SecondLock") && !mentions(&copy, "ThirdLock"));
+        assert!(chunks(&file) > 3 && mentions(&file, "ThirdLock"));
+    });
+}
+
+#[test]
+fn a_recording_ends_with_its_duration() {
+    alone(|_| {
+        let recording = Recording::start("duration=5ms".parse().unwrap()).unwrap();
+        eventually(|| !recording.is_running());
+        assert!(!is_recording());
+        assert_eq!(recording.flush().unwrap(), recording.stop().unwrap().bytes);
+    });
+}
+
+#[test]
+fn a_file_that_cannot_be_written_is_named_at_the_start() {
+    alone(|folder| {
+        let (missing, taken) = (folder.join("no/such"), folder.join("taken.jfr"));
+        let first = Recording::start(Options::new().file(&taken)).unwrap();
+        for (path, cause) in [
+            (&*missing, "No such file"),
+            (folder, "Is a directory"),
+            (&*taken, "another recording"),
+        ] {
+            for options in [Options::new().file(path), Options::new().timeline(path)] {
+                let error = Recording::start(options).unwrap_err().to_string();
+                let expected = format!("cannot write {}: {cause}", path.display());
+                assert!(error.starts_with(&expected), "{error}");
+            }
+        }
+        first.stop().unwrap();
+        assert_eq!(chunks(&taken), 2);
+        assert!(!is_recording());
+    });
+}
+
+#[test]
+fn bad_options_are_named() {
+    for (text, fault) in [
+        ("filename", "'filename' needs a value"),
+        ("duration=5", "duration must be a time"),
+        ("memorysize=1x", "memorysize must be a size"),
+        ("settings=mine.jfc", "default, profile or all"),
+        ("jdk.Nothing#enabled=true", "no event 'jdk.Nothing'"),
+        ("ThreadPark#enabled=yes", "true or false"),
+        ("disk=false", "'disk' is not supported"),
+    ] {
+        let error = text.parse::<Options>().unwrap_err().to_string();
+        assert!(error.contains(fault), "{error}");
+    }
+}
+
+#[test]
+fn the_timeline_has_runs_wakes_and_safepoints() {
+    static WORLD: World<()> = World::new();
+    const NAME: &str = "\"]},\\\n\0é";
+    alone(|folder| {
+        in_each_mode(2, |runtime, _| {
+            let file = folder.join("timeline.json");
+            let recording = Recording::start(Options::new().timeline(&file).all_events()).unwrap();
+            let builder = pirn::Builder::new().name(NAME);
+            let parked = builder.spawn_on(&runtime.handle(), pirn::park).unwrap();
+            wait_until_waiting(&runtime.inspector(), parked.thread());
+            parked.thread().unpark();
+            parked.join().unwrap();
+            drop(WORLD.stop("Tidy"));
+            recording.stop().unwrap();
+
+            let records: Vec<Value> = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+            let with = |key: &str, value: &str| -> Vec<_> {
+                records.iter().filter(|it| it[key] == value).collect()
+            };
+            let ([_, run], [wake], [from], [to], [_]) = (
+                &with("name", NAME)[..],
+                &with("name", &format!("wake {NAME}"))[..],
+                &with("ph", "s")[..],
+                &with("ph", "f")[..],
+                &with("name", "Tidy")[..],
+            ) else {
+                panic!("{records:#?}");
+            };
+            let place = |record: &Value| (record["tid"].clone(), record["ts"].as_f64());
+            assert_eq!((place(from), place(to)), (place(wake), place(run)));
+            assert!(from["id"] == to["id"] && place(from).1 <= place(to).1);
+            let tracks = with("name", "thread_name");
+            let track = tracks.iter().find(|it| it["tid"] == run["tid"]).unwrap();
+            let track = track["args"]["name"].as_str().unwrap();
+            assert!(track.starts_with("carrier-"), "{track}");
+        });
+    });
+}

@@ -1,0 +1,57 @@
+//! The flight recorder's Java side: the VM's recordings, and what the runtime cannot know.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `host` | threads' names, stacks and samples |
+//! | `events` | parks, sleeps, monitors and collections |
+
+pub(crate) mod events;
+mod host;
+
+use std::io;
+use std::sync::Once;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+pub(crate) use host::introduce;
+use parking_lot::Mutex;
+use pirn::recorder::{Options, Recording};
+
+use crate::boot;
+
+/// The recordings that have not been stopped by hand, each with its number. The lock is taken only
+/// outside the world.
+pub(crate) static RECORDINGS: Mutex<Vec<(u64, Recording)>> = Mutex::new(Vec::new());
+
+/// Starts a recording, and returns its number. The caller is outside the world.
+pub(crate) fn start(options: Options) -> io::Result<u64> {
+    static HOST: Once = Once::new();
+    static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
+    HOST.call_once(|| pirn::recorder::set_host(&host::Java));
+    let mut recordings = RECORDINGS.lock();
+    let recording = host::with_names(|| Recording::start(options))?;
+    let number = LAST_NUMBER.fetch_add(1, Relaxed) + 1;
+    recordings.push((number, recording));
+    Ok(number)
+}
+
+/// Starts those that `-XX:StartFlightRecording` asks for, before any Java code has run.
+pub(crate) fn start_from_command_line() {
+    for text in &boot::options().recordings {
+        let started = text.parse().and_then(|mut options: Options| {
+            // With no file of its own, it would have nowhere to be at exit.
+            if options.path().is_none() && text.contains("dumponexit=") {
+                options = options.set("filename", "pirn-pid-%p.jfr")?;
+            }
+            start(options)
+        });
+        if let Err(error) = started {
+            boot::fail(format_args!("Could not start recording: {error}"));
+        }
+    }
+}
+
+/// Completes every recording's files. The caller is outside the world.
+pub(crate) fn shut_down() {
+    RECORDINGS.lock().clear();
+}
