@@ -271,6 +271,7 @@ impl Class {
             is_hidden: false,
             is_trusted: true,
             is_transformed: false,
+            bias: pirn::vm::BiasClass::new(name.text()),
             progress: Default::default(),
             resolved: Default::default(),
             mirror: OnceLock::new(),

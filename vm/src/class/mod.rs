@@ -81,6 +81,8 @@ pub(crate) struct Class {
     pub(crate) is_trusted: bool,
     /// An agent has changed its file, so it is verified even if it is trusted.
     is_transformed: bool,
+    /// Of the monitors of its instances.
+    pub(crate) bias: pirn::vm::BiasClass,
     progress: Progress,
     resolved: pool::Cache,
     mirror: OnceLock<AtomicU32>,
