@@ -4,10 +4,13 @@
 
 mod agent_queries;
 mod agents;
+mod attach;
+mod biases;
 mod debugging;
 #[path = "../jni/mod.rs"]
 mod jni;
 mod launcher;
 mod process;
 mod programs;
+mod recordings;
 mod setup;

@@ -30,9 +30,18 @@ impl Host for Java {
     }
 
     fn sample(&self, report: &mut dyn FnMut(pirn::Thread, Vec<u64>)) {
+        // A thread that is still making its `Thread` has no id to be known by.
+        let walk = |state: &State| {
+            state
+                .object()
+                .and_then(thread::guest_of)
+                .map(|_| frames(state))
+        };
         for guest in thread::inside_now() {
-            if let Some(thread) = guest.thread() {
-                report(thread.clone(), WORLD.handshake(&guest, "Sample", frames));
+            if let Some(thread) = guest.thread()
+                && let Some(frames) = WORLD.handshake(&guest, "Sample", walk)
+            {
+                report(thread.clone(), frames);
             }
         }
     }

@@ -61,7 +61,9 @@ fn known_flags() -> impl Iterator<Item = (&'static str, Meaning)> {
 pub(super) fn apply(setting: &str, options: &mut Options) -> Outcome {
     // The only flag that may go without its value, or have it after a colon.
     if let Some(rest) = setting.strip_prefix("StartFlightRecording")
-        && let Some(value) = rest.strip_prefix(['=', ':']).or(rest.is_empty().then_some(""))
+        && let Some(value) = rest
+            .strip_prefix(['=', ':'])
+            .or(rest.is_empty().then_some(""))
     {
         options.recordings.push(value.to_owned());
         return Ok(());
