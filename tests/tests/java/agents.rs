@@ -3,7 +3,7 @@
 use pirn_tests::AgentLibrary;
 
 use crate::process::{Ending, Running};
-use crate::setup::{STRESS, Setup, Vm};
+use crate::setup::{BIASED, STRESS, Setup, Vm};
 
 const CARRIERS: &str = "-Djdk.virtualThreadScheduler.parallelism";
 
@@ -89,8 +89,10 @@ fn agent_threads_monitors_and_jni_watches_are_as_on_hotspot() {
     };
     let oracle = agent.run(Vm::HotSpot, "Helped");
     assert!(oracle.assert_code(0).stdout.contains("write of D 2.5"));
-    let ours = agent.run(Vm::Pirn, &format!("{STRESS} Helped"));
-    ours.assert_matches(&oracle);
+    for flags in ["", BIASED] {
+        let ours = agent.run(Vm::Pirn, &format!("{STRESS} {flags} Helped"));
+        ours.assert_matches(&oracle);
+    }
 }
 
 #[test]

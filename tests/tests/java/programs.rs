@@ -2,18 +2,20 @@
 
 use std::fs;
 
-use crate::setup::{STRESS, Setup, Vm, source_folder, sources};
+use crate::setup::{BIASED, STRESS, Setup, Vm, source_folder, sources};
 
-/// Checks that both VMs print the same and succeed. Only `pirn-java` gets `own_flags`.
+/// Checks that both VMs print the same and succeed. `pirn-java` runs once with each of `own_flags`.
 #[track_caller]
-fn compare(own_flags: &str, arguments: &str) {
+fn compare(own_flags: &[&str], arguments: &str) {
     let Some(setup) = Setup::get_or_skip() else {
         return;
     };
     let oracle = setup.run(Vm::HotSpot, arguments);
     assert!(!oracle.assert_code(0).stdout.is_empty());
-    let ours = setup.run(Vm::Pirn, &format!("{own_flags} {arguments}"));
-    ours.assert_matches(&oracle);
+    for flags in own_flags {
+        let ours = setup.run(Vm::Pirn, &format!("{flags} {arguments}"));
+        ours.assert_matches(&oracle);
+    }
 }
 
 /// For what HotSpot cannot do, or takes long over.
@@ -33,21 +35,21 @@ macro_rules! programs {
     )*};
 }
 
-/// These run a second time, with a collection at nearly every turn.
+/// These run again with biased locking, and with a collection at nearly every turn.
 macro_rules! stressed_programs {
     ($($rows:tt)*) => {
-        programs!(""; $($rows)*);
+        programs!(&["", BIASED]; $($rows)*);
 
         mod under_frequent_collections {
             use super::*;
 
-            programs!(STRESS; $($rows)*);
+            programs!(&[STRESS]; $($rows)*);
         }
     };
 }
 
 programs! {
-    "";
+    &[""];
     hello: "Hello",
     integer_arithmetic: "IntegerArithmetic",
     float_arithmetic: "FloatArithmetic",
@@ -122,6 +124,7 @@ fn on_few_carriers(check: impl Fn(&str)) {
     let carriers = "-Djdk.virtualThreadScheduler.parallelism";
     check(&format!("{carriers}=1"));
     check(&format!("{carriers}=2 {STRESS}"));
+    check(&format!("{carriers}=2 {BIASED}"));
 }
 
 #[test]

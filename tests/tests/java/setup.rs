@@ -12,6 +12,8 @@ use crate::process::{Ending, Running};
 /// Makes `pirn-java` collect at nearly every turn.
 pub(crate) const STRESS: &str = "-XX:CollectEvery=256k";
 
+pub(crate) const BIASED: &str = "-XX:+UseBiasedLocking";
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Vm {
     HotSpot,
