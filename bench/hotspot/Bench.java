@@ -55,6 +55,7 @@ final class Bench {
             case "ping-pong" -> Round.since(start, Sync.pingPong(size, repeats));
             case "fan-in" -> Round.since(start, Sync.fanIn(size, repeats));
             case "mutex" -> Round.since(start, Sync.mutex(size, repeats));
+            case "monitor" -> Round.since(start, Sync.monitor(size, repeats));
             case "timers" -> Round.since(start, Sync.timers(size, repeats));
             case "lock-waiters" -> Sync.lockWaiters(size);
             case "echo" -> Round.since(start, Server.start(Server::echo));

@@ -131,4 +131,24 @@ final class Sync {
         Bench.joinAll(tasks);
         return new Bench.Round(System.nanoTime() - start, total.value, bytes);
     }
+
+    private static final class Tally {
+        long count;
+    }
+
+    /** Shared, as far as the compiler knows, or it would leave the locking out. */
+    private static volatile Tally[] tallies;
+
+    static long monitor(int size, int repeats) {
+        tallies = new Tally[size];
+        Arrays.setAll(tallies, _ -> new Tally());
+        for (int i = 0; i < repeats; i++) {
+            for (Tally tally : tallies) {
+                synchronized (tally) {
+                    tally.count++;
+                }
+            }
+        }
+        return Arrays.stream(tallies).mapToLong(tally -> tally.count).sum();
+    }
 }

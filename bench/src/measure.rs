@@ -187,7 +187,10 @@ fn setup_of(benchmark: &Benchmark, contender: Contender, carriers: usize, pass: 
 /// Every kind of process that the benchmark's rows need, some more than once.
 fn setups(benchmark: &Benchmark) -> Vec<Setup> {
     let has_waits_pass = !benchmark.workload.is_served()
-        && !matches!(benchmark.workload, Workload::Dump | Workload::SuspendAll);
+        && !matches!(
+            benchmark.workload,
+            Workload::Dump | Workload::SuspendAll | Workload::Monitor | Workload::Revocation
+        );
     let mut setups = Vec::new();
     for &Goal(mode, metric, _) in benchmark.goals {
         for &contender in benchmark.peers.iter().chain([&mode]) {

@@ -11,9 +11,9 @@ pub(crate) fn print(comparisons: &[Comparison]) {
     for table in comparisons.chunk_by(|a, b| share_a_table(a.benchmark, b.benchmark)) {
         let peers = table[0].benchmark.peers.iter().map(Contender::to_string);
         let header = format!(
-            "| Benchmark | Size | Carriers | Mode | Unit | Ours | {} | Ratio | Target | Met \
+            "| Benchmark | Size | Carriers | Mode | Unit | Ours | {}Ratio | Target | Met \
              | Longest wait | Carriers' shares |",
-            peers.collect::<Vec<String>>().join(" | ")
+            peers.map(|peer| peer + " | ").collect::<String>()
         );
         let columns = header.matches('|').count() - 1;
         println!("\n{header}\n{}|", "|---".repeat(columns));

@@ -87,6 +87,18 @@ const fn server(name: &'static str, workload: Workload) -> Benchmark {
     }
 }
 
+/// A server with the default recording, beside the same without.
+const fn recorded(name: &'static str, workload: Workload) -> Benchmark {
+    Benchmark {
+        peers: &[Pirn],
+        goals: &[
+            Goal(PirnRecorded, Throughput, Ratio(1.0 / 1.02)),
+            Goal(PirnRecorded, Cpu, Ratio(1.0 / 1.02)),
+        ],
+        ..scheduling(name, workload, &[100, 10_000])
+    }
+}
+
 const fn java(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
     Benchmark {
         peers: &[HotspotDefault],
@@ -167,6 +179,8 @@ pub(crate) const SUITE: &[Benchmark] = &[
     },
     server("echo", Workload::Echo),
     server("http", Workload::Http),
+    recorded("recorded-echo", Workload::Echo),
+    recorded("recorded-http", Workload::Http),
     Benchmark {
         peers: &[Go],
         goals: &[
@@ -179,6 +193,21 @@ pub(crate) const SUITE: &[Benchmark] = &[
     Benchmark {
         goals: &[Goal(Pirn, Cpu, AtMost(0.0))],
         ..blocking("idle", Workload::Idle, &[100, 1_000])
+    },
+    Benchmark {
+        peers: &[Hotspot],
+        goals: &[Goal(Pirn, Time, Ratio(3.0))],
+        ..scheduling("monitor", Workload::Monitor, &[16])
+    },
+    Benchmark {
+        peers: &[],
+        goals: &[Goal(PirnBoth, Time, Untargeted)],
+        ..scheduling("revocation", Workload::Revocation, &[10, 1_000_000])
+    },
+    Benchmark {
+        peers: &[PirnJava],
+        goals: &[Goal(PirnJavaBiased, Time, Untargeted)],
+        ..scheduling("java-monitor", Workload::Monitor, &[16])
     },
     java("java-yield", Workload::Yield, &[1_000]),
     java("java-ping-pong", Workload::ParkPingPong, &[1, 100]),

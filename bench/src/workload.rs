@@ -30,6 +30,10 @@ pub(crate) enum Workload {
     Placement,
     /// Count and then fetch, through JVMTI, the SIZE frames of a parked thread.
     Frames,
+    /// One thread enters each of SIZE monitors, adds one to its counter and exits it, again and again.
+    Monitor,
+    /// Revoke one bias after another, while SIZE threads are parked.
+    Revocation,
     /// Java only: `Thread.getStackTrace` of a parked thread with SIZE frames.
     Traces,
     /// Java only: SIZE threads yield again and again, while an agent counts mounts and unmounts.
@@ -152,6 +156,8 @@ impl Workload {
             Self::Frames | Self::Traces => plan(2_000, 2_000, 2_000 * size),
             // Only the parked threads are this many calls deep.
             Self::SuspendAll => rehearsed(few, 20, plan(20, size, size)),
+            Self::Monitor => shared(1_000_000),
+            Self::Revocation => plan(10_000, 10_000, 10_000),
             Self::Hello => plan(0, size, size),
             Self::Sieve => {
                 let is_prime =

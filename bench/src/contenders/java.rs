@@ -56,12 +56,13 @@ pub(crate) fn start_hello(contender: Contender) -> Result<Rounds> {
 fn launcher(contender: Contender) -> Result<Command> {
     let jdk = built("jdk")?;
     let mut command = Command::new(match contender {
-        Contender::PirnJava | Contender::PirnJavaDebugged => built("pirn-java")?,
+        _ if contender.is_pirn() => built("pirn-java")?,
         _ => jdk.join("bin/java"),
     });
     command.args(match contender {
         // Spares each thread an entry in the set that thread dumps read.
         Contender::Hotspot => Some("-Djdk.trackAllThreads=false"),
+        Contender::PirnJavaBiased => Some("-XX:+UseBiasedLocking"),
         Contender::HotspotXint => Some("-Xint"),
         Contender::HotspotUnshared => Some("-Xshare:off"),
         _ => None,

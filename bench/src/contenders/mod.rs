@@ -5,6 +5,7 @@ mod dump;
 mod epoll;
 pub(crate) mod java;
 mod may;
+mod monitors;
 mod parked;
 mod pirn;
 mod stackful;
@@ -34,11 +35,15 @@ pub(crate) enum Contender {
     PirnBoth,
     /// pirn with its defaults, and a JVMTI agent that listens to nothing.
     PirnAgent,
+    /// pirn with its defaults, and the default recording.
+    PirnRecorded,
     /// pirn's bare continuations.
     #[value(name = "pirn-continuation")]
     Continuation,
     /// pirn's JVM, with a debugger attached that asks for nothing.
     PirnJavaDebugged,
+    /// pirn's JVM, with `-XX:+UseBiasedLocking`.
+    PirnJavaBiased,
     /// pirn's JVM, with its defaults.
     PirnJava,
     Corosensei,
@@ -66,7 +71,13 @@ impl Contender {
         use Contender::*;
         matches!(
             self,
-            PirnJavaDebugged | PirnJava | Hotspot | HotspotDefault | HotspotXint | HotspotUnshared
+            PirnJavaBiased
+                | PirnJavaDebugged
+                | PirnJava
+                | Hotspot
+                | HotspotDefault
+                | HotspotXint
+                | HotspotUnshared
         )
     }
 
@@ -135,12 +146,14 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
 fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
     use Contender::*;
     match setup.contender {
-        Pirn | PirnMigrate | PirnCompact | PirnBoth | PirnAgent => pirn::start::<S>(setup),
+        Pirn | PirnMigrate | PirnCompact | PirnBoth | PirnAgent | PirnRecorded => {
+            pirn::start::<S>(setup)
+        }
         Continuation | Corosensei => switch::start(setup),
         Tokio => tokio::start::<S>(setup),
         May => Ok(may::start::<S>(setup)),
-        Go | PirnJavaDebugged | PirnJava | Hotspot | HotspotDefault | HotspotXint
-        | HotspotUnshared => process::start(setup),
+        Go | PirnJavaBiased | PirnJavaDebugged | PirnJava | Hotspot | HotspotDefault
+        | HotspotXint | HotspotUnshared => process::start(setup),
         Epoll => epoll::start(setup),
     }
 }

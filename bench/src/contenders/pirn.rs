@@ -9,12 +9,13 @@ use std::time::Duration;
 use anyhow::Result;
 use pirn::Runtime;
 use pirn::net::{TcpListener, TcpStream};
+use pirn::recorder::{Options, Recording};
 use pirn::sync::Mutex;
 
-use super::Contender::{PirnAgent, PirnBoth, PirnCompact, PirnMigrate};
+use super::Contender::{PirnAgent, PirnBoth, PirnCompact, PirnMigrate, PirnRecorded};
 use super::agent::Agent;
 use super::stackful::{self, Primitives, Sockets, Threads};
-use super::{Rounds, Setup, dump};
+use super::{Rounds, Setup, dump, monitors};
 use crate::protocol::LOOPBACK;
 use crate::round::Round;
 use crate::wait::Stamp;
@@ -30,8 +31,15 @@ pub(super) fn start<S: Stamp>(setup: Setup) -> Result<Rounds> {
     let needs_agent = setup.contender == PirnAgent || setup.workload == Workload::Frames;
     let agent = needs_agent.then(|| Agent::load(&runtime)).transpose()?;
 
+    let mut bystanders = monitors::Bystanders::default();
+    let is_recorded = setup.contender == PirnRecorded;
+    let recording = is_recorded.then(|| Recording::start(Options::new()));
+    let recording = recording.transpose()?;
+
     let mut counted = runtime.stats().carriers;
     Ok(Box::new(move |job| {
+        let has_stopped = recording.as_ref().is_some_and(|it| !it.is_running());
+        anyhow::ensure!(!has_stopped, "the recording has stopped");
         if let (Some(agent), Workload::Frames) = (&agent, setup.workload) {
             return agent.frames(&runtime, job);
         }
@@ -40,6 +48,11 @@ pub(super) fn start<S: Stamp>(setup: Setup) -> Result<Rounds> {
         }
         let mut round = match job {
             Job::COUNT_MOUNTS => Round::default(),
+            _ if setup.workload == Workload::Monitor => runtime.run(|| monitors::uncontended(job)),
+            _ if setup.workload == Workload::Revocation => {
+                bystanders.grow_to(&runtime, job.size);
+                runtime.run(|| monitors::revocations(job))
+            }
             _ => runtime.run(|| stackful::round::<Pirn, S>(setup, job))?,
         };
         let before = mem::replace(&mut counted, runtime.stats().carriers);
