@@ -165,3 +165,31 @@ fn the_timeline_has_runs_wakes_and_safepoints() {
         });
     });
 }
+
+#[test]
+fn a_wait_has_its_callers_frames_and_none_of_the_recorders() {
+    #[inline(never)]
+    fn take_a_nap() {
+        pirn::park_timeout(Duration::from_micros(10));
+        std::hint::black_box(());
+    }
+    #[inline(never)]
+    fn have_a_break() {
+        take_a_nap();
+        std::hint::black_box(());
+    }
+    alone(|folder| {
+        let file = folder.join("stacks.jfr");
+        let check = |run: &dyn Fn()| {
+            let options = Options::new().file(&file).all_events();
+            let recording = Recording::start(options.disable(EventKind::ExecutionSample)).unwrap();
+            run();
+            recording.stop().unwrap();
+            assert!(mentions(&file, "take_a_nap") && mentions(&file, "have_a_break"));
+            assert!(!mentions(&file, "with_own") && !mentions(&file, "wait_recorded"));
+        };
+        check(&have_a_break);
+        let runtime = pirn::Runtime::builder().carriers(1).build().unwrap();
+        check(&|| runtime.spawn(have_a_break).join().unwrap());
+    });
+}

@@ -26,7 +26,7 @@ pub(super) enum Type {
     ClassLoader,
     Label,
     Category,
-    ContentType,
+    Content,
     Unsigned,
     Timestamp,
     Timespan,
@@ -76,7 +76,7 @@ const TYPES: &[(Type, &str, &[Field])] = {
         (ClassLoader, "jdk.types.ClassLoader", &[plain("type", Class), plain("name", String)]),
         (Label, "jdk.jfr.Label", VALUE),
         (Category, "jdk.jfr.Category", VALUE),
-        (ContentType, "jdk.jfr.ContentType", &[]),
+        (Content, "jdk.jfr.ContentType", &[]),
         (Unsigned, "jdk.jfr.Unsigned", &[]),
         (Timestamp, "jdk.jfr.Timestamp", VALUE),
         (Timespan, "jdk.jfr.Timespan", VALUE),
@@ -221,7 +221,7 @@ fn value_type(&(of, name, fields): &(Type, &str, &[Field])) -> Element {
     class(of as u64, name)
         .with_if(is_at_least(Type::Label), "superType", parent)
         .holding(fields.map(|field| field.with_if(of == Type::Category, "dimension", 1)))
-        .holding(is_at_least(Type::Timestamp).then(|| annotation(Type::ContentType, "")))
+        .holding(is_at_least(Type::Timestamp).then(|| annotation(Type::Content, "")))
 }
 
 fn event(id: u64, name: &str, label: &str, category: &str, fields: &[Field]) -> Element {
