@@ -118,6 +118,8 @@ impl Setup {
             (Pass::Memory, _) => Duration::ZERO,
             _ if self.workload == Workload::Idle => Duration::ZERO,
             (_, Contender::Hotspot) => Duration::from_secs(1),
+            // The first chunk loads the debug information, once.
+            (_, Contender::PirnRecorded) => Duration::from_millis(1500),
             _ => Duration::from_millis(100),
         })
     }

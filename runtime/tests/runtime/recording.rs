@@ -63,7 +63,8 @@ fn every_event_is_written_or_counted_as_dropped() {
 fn chunks_are_finished_unasked_and_a_dump_has_all_so_far() {
     alone(|folder| {
         let (file, copy) = (folder.join("own.jfr"), folder.join("copy.jfr"));
-        let options = Options::new().file(&file);
+        // `eventually` sleeps, and a sleep that ran late would get a chunk of its own.
+        let options = Options::new().file(&file).disable(EventKind::ThreadSleep);
         let recording = Recording::start(options.chunk_period(Duration::ZERO)).unwrap();
         emit_one("FirstLock");
         eventually(|| mentions(&file, "FirstLock"));
