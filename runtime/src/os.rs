@@ -12,7 +12,6 @@ use std::{fs, io, mem, ptr};
 /// debuggers pass it on silently, and its real users must already expect spurious ones.
 pub(crate) const SAMPLE_SIGNAL: libc::c_int = libc::SIGURG;
 
-#[cfg_attr(loom, expect(dead_code))]
 #[inline]
 pub(crate) fn monotonic_nanos() -> u64 {
     let mut now = timespec(Duration::ZERO);
