@@ -7,7 +7,8 @@
 //! let recording = Recording::start(Options::new().file(&path).all_events())?;
 //! pirn::spawn(|| pirn::sleep(std::time::Duration::from_millis(1))).join().unwrap();
 //! assert!(recording.stop()?.events >= 2);
-//! # std::fs::remove_file(path)
+//! # std::fs::remove_file(path)?;
+//! # Ok::<(), std::io::Error>(())
 //! ```
 //!
 //! A recording covers every thread of the process, and several may run at once. An event goes into
