@@ -21,6 +21,9 @@ const REPLY_FLAG: u8 = 0x80;
 /// Of an object's id, as the JDK's agent makes them.
 const ID_BYTES: usize = 8;
 
+/// The requests under way at once. The JDK's agent walks its whole queue to add one.
+const BATCH: usize = 256;
+
 /// A command set, and a command in it.
 type Command = [u8; 2];
 const ALL_THREADS: Command = [1, 4];
@@ -95,15 +98,17 @@ impl Connection {
     fn count_deep_threads(&mut self, least: u64) -> Result<u64> {
         let threads = self.ask(ALL_THREADS)?;
         let ids = threads[size_of::<u32>()..].chunks_exact(ID_BYTES);
-        let count = ids.len();
         let (first, all) = (0_i32.to_be_bytes(), (-1_i32).to_be_bytes());
         let request = |id: &[u8]| packet(FRAMES, &[id, &first, &all].concat());
-        let requests: Vec<u8> = ids.flat_map(request).collect();
-        let mut stream = self.0.get_ref().try_clone()?;
-        // If this fails, so does a read.
-        thread::spawn(move || stream.write_all(&requests));
-        let is_deep = |frames: Vec<u8>| Ok(u64::from(u64::from(number(&frames)?) >= least));
-        (0..count).map(|_| is_deep(self.reply()?)).sum()
+        let requests: Vec<Vec<u8>> = ids.map(request).collect();
+        let mut deep = 0;
+        for batch in requests.chunks(BATCH) {
+            self.0.get_mut().write_all(&batch.concat())?;
+            for _ in batch {
+                deep += u64::from(u64::from(number(&self.reply()?)?) >= least);
+            }
+        }
+        Ok(deep)
     }
 
     fn ask(&mut self, command: Command) -> Result<Vec<u8>> {

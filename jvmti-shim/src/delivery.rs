@@ -18,11 +18,10 @@ pub(crate) type Word = usize;
 /// `ClassFileLoadHook` has this many after its `jvmtiEnv*`.
 const MOST_WORDS: usize = 9;
 
+#[inline(always)]
 fn padded(first: &[Word], rest: &[Word]) -> [Word; MOST_WORDS] {
-    let mut words = [0; MOST_WORDS];
-    words[..first.len()].copy_from_slice(first);
-    words[first.len()..][..rest.len()].copy_from_slice(rest);
-    words
+    let mut words = first.iter().chain(rest);
+    std::array::from_fn(|_| words.next().copied().unwrap_or_default())
 }
 
 impl<H: Host> Environment<H> {

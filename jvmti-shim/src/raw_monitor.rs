@@ -16,20 +16,20 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use sharded_slab::Slab;
 
 use crate::host::Host;
 use crate::sys::jrawMonitorID;
 use crate::{Error, Jvmti, Result};
 
-/// The monitors of all environments. An id is a slab key, so a stale one is found out.
+/// The monitors of all environments. None is freed, so finding one takes no atomic step. An id has the
+/// number of times that its place has been used, so a stale one is found out.
 pub(crate) struct RawMonitors<T> {
-    all: Slab<Arc<RawMonitor<T>>>,
+    all: boxcar::Vec<Place<T>>,
+    /// The places of those that have been destroyed.
+    free: Mutex<Vec<usize>>,
     /// Where each thread waits, for an interrupt to find it.
-    waits: Mutex<HashMap<T, Wait<T>>>,
+    waits: Mutex<HashMap<T, (usize, Arc<Waiter>)>>,
 }
-
-type Wait<T> = (Arc<RawMonitor<T>>, Arc<Waiter>);
 
 #[derive(Default)]
 struct Waiter {
@@ -48,56 +48,60 @@ impl Waiter {
 impl<T> RawMonitors<T> {
     pub(crate) fn new() -> Self {
         Self {
-            all: Slab::new(),
+            all: boxcar::Vec::new(),
+            free: Mutex::default(),
             waits: Mutex::default(),
         }
     }
 
-    pub(crate) fn create(&self) -> Result<jrawMonitorID> {
+    pub(crate) fn create(&self) -> jrawMonitorID {
         let state = State {
             owner: None,
             entries: 0,
             waiters: VecDeque::new(),
-            destroyed: false,
+            uses: 1,
         };
-        let monitor = RawMonitor {
+        let place = Place {
             state: Mutex::new(state),
             released: Condvar::new(),
         };
-        let key = self
-            .all
-            .insert(Arc::new(monitor))
-            .ok_or(Error::OUT_OF_MEMORY)?;
-        // Zero is a key, but null is not an id.
-        Ok(std::ptr::without_provenance_mut(key + 1))
+        let index = self
+            .free
+            .lock()
+            .pop()
+            .unwrap_or_else(|| self.all.push(place));
+        let uses = self.all[index].state.lock().uses;
+        std::ptr::without_provenance_mut(index << u32::BITS | uses as usize)
     }
 
-    pub(crate) fn get(&self, id: jrawMonitorID) -> Result<Arc<RawMonitor<T>>> {
-        let monitor = id.addr().checked_sub(1).and_then(|key| self.all.get(key));
-        monitor.as_deref().cloned().ok_or(Error::INVALID_MONITOR)
+    pub(crate) fn get(&self, id: jrawMonitorID) -> Result<RawMonitor<'_, T>> {
+        let (index, uses) = (id.addr() >> u32::BITS, id.addr() as u32);
+        let place = self.all.get(index).ok_or(Error::INVALID_MONITOR)?;
+        Ok(RawMonitor { place, index, uses })
     }
 }
 
 impl<T: Eq + Hash> RawMonitors<T> {
     /// Ends the wait of `thread`, if it is in one.
     pub(crate) fn wake(&self, thread: &T) {
-        if let Some((monitor, waiter)) = self.waits.lock().get(thread) {
-            monitor.state.lock().withdraw(waiter);
+        if let Some((index, waiter)) = self.waits.lock().get(thread) {
+            self.all[*index].state.lock().withdraw(waiter);
         }
     }
 
     /// Fails if another thread owns the monitor. Those that wait on it get `INVALID_MONITOR`.
     pub(crate) fn destroy(&self, id: jrawMonitorID, caller: &Caller<T>) -> Result {
         let monitor = self.get(id)?;
-        let mut state = monitor.state.lock();
+        let mut state = monitor.lock()?;
         if state.owner.as_ref().is_some_and(|owner| owner != caller) {
             return Err(Error::NOT_MONITOR_OWNER);
         }
-        state.destroyed = true;
-        state.owner = None;
+        // It is never zero, since null is not an id.
+        state.uses = state.uses.wrapping_add(1).max(1);
         state.notify(usize::MAX);
-        monitor.released.notify_all();
-        self.all.remove(id.addr() - 1);
+        monitor.release(&mut state);
+        drop(state);
+        self.free.lock().push(monitor.index);
         Ok(())
     }
 }
@@ -128,9 +132,32 @@ impl<T: Eq> PartialEq for Caller<T> {
     }
 }
 
-pub(crate) struct RawMonitor<T> {
+struct Place<T> {
     state: Mutex<State<T>>,
     released: Condvar,
+}
+
+/// What an id names, which may have been destroyed.
+pub(crate) struct RawMonitor<'a, T> {
+    place: &'a Place<T>,
+    index: usize,
+    uses: u32,
+}
+
+impl<T> RawMonitor<'_, T> {
+    fn lock(&self) -> Result<MutexGuard<'_, State<T>>> {
+        Some(self.place.state.lock())
+            .filter(|state| state.uses == self.uses)
+            .ok_or(Error::INVALID_MONITOR)
+    }
+
+    /// Returns how many entries the owner had.
+    fn release(&self, state: &mut State<T>) -> usize {
+        state.owner = None;
+        // All, because the host may stop any one of them on its way back in.
+        self.place.released.notify_all();
+        mem::take(&mut state.entries)
+    }
 }
 
 struct State<T> {
@@ -139,7 +166,8 @@ struct State<T> {
     entries: usize,
     /// The threads that wait and have not been notified, oldest first.
     waiters: VecDeque<Arc<Waiter>>,
-    destroyed: bool,
+    /// Counts the monitors that have had this place.
+    uses: u32,
 }
 
 impl<T> State<T> {
@@ -156,7 +184,7 @@ impl<T> State<T> {
     }
 }
 
-impl<T: Clone + Eq + Hash> RawMonitor<T> {
+impl<T: Clone + Eq + Hash> RawMonitor<'_, T> {
     pub(crate) fn enter(&self, jvmti: &Jvmti<impl Host<Thread = T>>) -> Result {
         self.acquire(jvmti, Caller::of(jvmti.host()), 1)
     }
@@ -177,7 +205,7 @@ impl<T: Clone + Eq + Hash> RawMonitor<T> {
 
     /// Gives up every entry until a notification, an interrupt or the timeout, and then takes them back.
     pub(crate) fn wait(
-        self: Arc<Self>,
+        &self,
         jvmti: &Jvmti<impl Host<Thread = T>>,
         timeout: Option<Duration>,
     ) -> Result {
@@ -190,13 +218,14 @@ impl<T: Clone + Eq + Hash> RawMonitor<T> {
         };
         // An interrupt sets its flag and then looks here, so one side sees the other.
         if let Some(thread) = caller.thread.clone() {
-            let wait = (Arc::clone(&self), Arc::clone(&waiter));
-            waits.lock().insert(thread, wait);
+            waits
+                .lock()
+                .insert(thread, (self.index, Arc::clone(&waiter)));
         }
         let was_interrupted = host.take_interrupt();
         jvmti.outside(|| {
             let queued = |_: &mut State<T>| !was_interrupted && !waiter.is_woken.load(Relaxed);
-            let mut state = self.state.lock();
+            let mut state = self.place.state.lock();
             match timeout {
                 None => waiter.woken.wait_while(&mut state, queued),
                 Some(timeout) => _ = waiter.woken.wait_while_for(&mut state, queued, timeout),
@@ -218,10 +247,7 @@ impl<T: Clone + Eq + Hash> RawMonitor<T> {
 
     fn acquire(&self, jvmti: &Jvmti<impl Host>, caller: Caller<T>, entries: usize) -> Result {
         loop {
-            let mut state = self.state.lock();
-            if state.destroyed {
-                return Err(Error::INVALID_MONITOR);
-            }
+            let mut state = self.lock()?;
             // Asked under the lock, so that a suspension by the last owner is seen.
             if state.owner.is_none() && jvmti.host().is_caller_suspended() {
                 drop(state);
@@ -234,21 +260,14 @@ impl<T: Clone + Eq + Hash> RawMonitor<T> {
                 return Ok(());
             }
             drop(state);
-            let owned = |state: &mut State<T>| state.owner.is_some();
-            jvmti.outside(|| self.released.wait_while(&mut self.state.lock(), owned));
+            let owned = |state: &mut State<T>| state.owner.is_some() && state.uses == self.uses;
+            let Place { state, released } = self.place;
+            jvmti.outside(|| released.wait_while(&mut state.lock(), owned));
         }
     }
 
-    /// Returns how many entries the owner had.
-    fn release(&self, state: &mut State<T>) -> usize {
-        state.owner = None;
-        // All, because the host may stop any one of them on its way back in.
-        self.released.notify_all();
-        mem::take(&mut state.entries)
-    }
-
     fn owned_by(&self, caller: &Caller<T>) -> Result<MutexGuard<'_, State<T>>> {
-        let state = self.state.lock();
+        let state = self.lock()?;
         if state.owner.as_ref() == Some(caller) {
             Ok(state)
         } else {

@@ -15,7 +15,7 @@ use crate::sys::jrawMonitorID;
 impl<H: Host> Environment<H> {
     /// No function gives the name back, so it is not kept.
     pub(crate) fn create_raw_monitor(&self, _name: In<c_char>, id: Out<jrawMonitorID>) -> Result {
-        id.set(self.jvmti().monitors.create()?);
+        id.set(self.jvmti().monitors.create());
         Ok(())
     }
 

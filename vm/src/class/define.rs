@@ -273,6 +273,7 @@ impl Class {
             is_transformed: false,
             progress: Default::default(),
             resolved: Default::default(),
+            modifiers: OnceLock::new(),
             mirror: OnceLock::new(),
             array_class: OnceLock::new(),
             nest_host: OnceLock::new(),

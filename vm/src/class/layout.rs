@@ -117,7 +117,7 @@ impl Layout {
                 flags,
                 kind: Kind::of(descriptor),
                 offset: 0,
- watched: Default::default(),
+                watched: Default::default(),
                 index,
             })
             .collect();

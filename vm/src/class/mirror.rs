@@ -69,6 +69,10 @@ impl Class {
 
     /// What `Class.getModifiers` gives: for a member class, those of its declaration.
     pub(crate) fn modifiers(&self) -> Flags {
+        *self.modifiers.get_or_init(|| self.read_modifiers())
+    }
+
+    fn read_modifiers(&self) -> Flags {
         let Some(file) = self.file() else {
             let visibility = Flags::PUBLIC | Flags::PROTECTED | Flags::PRIVATE;
             let own = self

@@ -83,6 +83,7 @@ pub(crate) struct Class {
     is_transformed: bool,
     progress: Progress,
     resolved: pool::Cache,
+    modifiers: OnceLock<Flags>,
     mirror: OnceLock<AtomicU32>,
     array_class: OnceLock<&'static Class>,
     nest_host: OnceLock<&'static Class>,

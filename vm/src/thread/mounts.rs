@@ -17,25 +17,38 @@ use crate::debug::Reason;
 use crate::jvmti::events;
 use crate::prelude::*;
 
-/// Each carrier that is serving, with its OS thread's `CURRENT`.
-static CARRIERS: Mutex<Vec<(OtherThread, &AtomicPtr<JavaThread>)>> = Mutex::new(Vec::new());
+/// Each carrier that is serving, with its OS thread's `CURRENT` and `READING`.
+static CARRIERS: Mutex<Vec<(OtherThread, Places)>> = Mutex::new(Vec::new());
+
+type Places = (&'static AtomicPtr<JavaThread>, &'static Mutex<()>);
+
+thread_local! {
+    /// While this is locked, the thread that this OS thread's `CURRENT` points to is not freed.
+    static READING: Mutex<()> = const { Mutex::new(()) };
+}
 
 /// Whether agents want the events, and the subscription once there is a runtime too.
 static REPORTING: Mutex<(bool, Option<Subscription>)> = Mutex::new((false, None));
 
 pub(super) fn while_listed(carrier: &JavaThread, serve: impl FnOnce()) {
     // SAFETY: the entry is removed before this OS thread ends.
-    let current = unsafe { &*CURRENT.with(std::ptr::from_ref) };
-    CARRIERS.lock().push((share(carrier.guest()), current));
+    let places = unsafe {
+        (
+            &*CURRENT.with(std::ptr::from_ref),
+            &*READING.with(std::ptr::from_ref),
+        )
+    };
+    CARRIERS.lock().push((share(carrier.guest()), places));
     serve();
     CARRIERS
         .lock()
-        .retain(|(_, other)| !std::ptr::eq(*other, current));
+        .retain(|(_, other)| !std::ptr::eq(other.0, places.0));
 }
 
 /// A thread that has ended may have been the last to enter on other carriers. The world is stopped.
 pub(super) fn forget_dead() {
-    for (_, current) in CARRIERS.lock().iter() {
+    for (_, (current, reading)) in CARRIERS.lock().iter() {
+        let _reading = reading.lock();
         // SAFETY: it was alive at the last stop, so it has not been freed.
         if unsafe { current.load(Acquire).as_ref() }.is_some_and(|thread| thread.object().is_none())
         {
@@ -58,7 +71,7 @@ pub(crate) fn carrier_of(guest: &Guest<State>) -> Option<OtherThread> {
 pub(crate) fn mounted_on(carrier: &Guest<State>) -> Option<OtherThread> {
     let mounted = RUNTIME.get()?.inspector().mounted_on(carrier.thread()?)?;
     let carriers = CARRIERS.lock();
-    let (_, current) = carriers
+    let (_, (current, _)) = carriers
         .iter()
         .find(|(other, _)| other.thread() == carrier.thread())?;
     // SAFETY: no thread that is pointed to there is freed before the world next stops.
@@ -82,11 +95,11 @@ pub(super) fn update_subscription() {
 }
 
 fn report_unmount(_: Event, unmounting: &pirn::Thread) {
-    let thread = {
-        // The pointer may be to another thread, which cannot be freed while the list is locked.
-        let _carriers = CARRIERS.lock();
+    let thread = READING.with(|reading| {
+        // The pointer may be to another thread, which has ended.
+        let _reading = reading.lock();
         JavaThread::try_current().filter(|thread| thread.guest().thread() == Some(unmounting))
-    };
+    });
     // To agents, a suspended thread stays as it was.
     let is_news = |thread: &&JavaThread| {
         thread.is_announced.get()
