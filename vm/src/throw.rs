@@ -62,6 +62,7 @@ exceptions! {
     Security "java/lang/SecurityException",
     StackOverflow "java/lang/StackOverflowError",
     StringIndexOutOfBounds "java/lang/StringIndexOutOfBoundsException",
+    Throwable "java/lang/Throwable",
     UnsatisfiedLink "java/lang/UnsatisfiedLinkError",
     UnsupportedClassVersion "java/lang/UnsupportedClassVersionError",
     UnsupportedOperation "java/lang/UnsupportedOperationException",
