@@ -21,6 +21,9 @@ use crate::host::Host;
 use crate::sys::jrawMonitorID;
 use crate::{Error, Jvmti, Result};
 
+/// The pauses before a thread blocks. An agent mostly holds a monitor for less time than a wake takes.
+const SPINS: [u32; 6] = [8, 16, 32, 64, 64, 64];
+
 /// The monitors of all environments. None is freed, so finding one takes no atomic step. An id has the
 /// number of times that its place has been used, so a stale one is found out.
 pub(crate) struct RawMonitors<T> {
@@ -246,6 +249,7 @@ impl<T: Clone + Eq + Hash> RawMonitor<'_, T> {
     }
 
     fn acquire(&self, jvmti: &Jvmti<impl Host>, caller: Caller<T>, entries: usize) -> Result {
+        let mut spins = SPINS.into_iter();
         loop {
             let mut state = self.lock()?;
             // Asked under the lock, so that a suspension by the last owner is seen.
@@ -260,6 +264,10 @@ impl<T: Clone + Eq + Hash> RawMonitor<'_, T> {
                 return Ok(());
             }
             drop(state);
+            if let Some(pauses) = spins.next() {
+                (0..pauses).for_each(|_| std::hint::spin_loop());
+                continue;
+            }
             let owned = |state: &mut State<T>| state.owner.is_some() && state.uses == self.uses;
             let Place { state, released } = self.place;
             jvmti.outside(|| released.wait_while(&mut state.lock(), owned));

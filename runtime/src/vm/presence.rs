@@ -48,6 +48,7 @@ pub(super) enum Entered {
 }
 
 impl Presence {
+    #[inline]
     pub(super) fn is_inside(&self) -> bool {
         self.place.load(Acquire) == INSIDE
     }

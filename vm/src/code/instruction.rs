@@ -73,6 +73,8 @@ pub(crate) enum Op {
     CallFromInterface,
     // `data` is the address of a `Code` that has a leaf.
     CallStaticLeaf, CallBoundLeaf,
+    /// `data` is the address of a `Code` that does nothing, and has no receiver that could be null.
+    CallEmpty,
     // `data` is the address of an `Adapter`.
     CallStaticAdapter, CallBoundAdapter,
     /// The body of a method that Rust implements. `data` is the function.

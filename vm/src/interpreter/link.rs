@@ -5,8 +5,8 @@ use pirn_classfile::{Instruction as Bytecode, Invocation};
 use super::trap::machine;
 use crate::class::CallSite;
 use crate::code::{Op, address_of};
+use crate::invoke;
 use crate::prelude::*;
-use crate::{debug, invoke};
 
 /// On x86-64 every load is as strong as a volatile one needs.
 const LOADS_ARE_ORDERED: bool = cfg!(target_arch = "x86_64");
@@ -200,10 +200,6 @@ impl Linker<'_> {
         }
         let code = method.plain_code(thread)?;
         Ok(match code.leaf {
-            // An agent may want to stop in it.
-            None if debug::is_possible() => {
-                (pick(Op::CallStatic, Op::CallBound), address_of(method))
-            }
             Some(_) => (
                 pick(Op::CallStaticLeaf, Op::CallBoundLeaf),
                 address_of(code),
@@ -212,7 +208,7 @@ impl Linker<'_> {
                 && method.holder().is_trusted
                 && (is_static || method.is_constructor()) =>
             {
-                (Op::Nop, 0)
+                (Op::CallEmpty, address_of(code))
             }
             None => (pick(Op::CallStatic, Op::CallBound), address_of(method)),
         })

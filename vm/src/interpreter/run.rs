@@ -7,7 +7,7 @@ use pirn_heap::LENGTH_OFFSET;
 
 use super::machine::{Machine, Step};
 use super::trap::Trap;
-use crate::code::{Op, Switch, pointee};
+use crate::code::{Code, Op, Switch, pointee};
 use crate::natives::Body;
 use crate::object::{array_size, size_shift};
 use crate::prelude::*;
@@ -234,6 +234,14 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
             }
             m.call(pointee!(Method))
         }
+        Op::CallEmpty => match pointee!(Code) {
+            code if code.method.entry.leads_to(code) => m.next(),
+            // It has not been called yet, or a debugger wants to stop in it.
+            code => {
+                m.set(m.instruction().a, m.b::<u32>());
+                m.call(code.method)
+            }
+        },
         Op::CallStaticLeaf => m.call_leaf(pointee!(_)),
         Op::CallBoundLeaf => {
             m.receiver()?;

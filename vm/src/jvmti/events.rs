@@ -1,6 +1,8 @@
 //! What the rest of the VM calls when something happens. The caller is inside the world, and may go
 //! outside meanwhile. While nobody listens, each costs one relaxed load.
 
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -57,7 +59,10 @@ fn post_now(thread: &JavaThread, post: impl FnOnce(&Jvmti<VmHost>, &AnyThread)) 
 fn post_life(thread: &JavaThread, event: Event) {
     #[inline(never)]
     fn post_now(thread: &JavaThread, event: Event) {
-        shim().post(event, &AnyThread::calling(thread));
+        // SAFETY: every guest is in an `Arc`, and this one, which is never dropped, counts for nothing.
+        let uncounted =
+            ManuallyDrop::new(AnyThread::Started(unsafe { Arc::from_raw(thread.guest()) }));
+        shim().post(event, &uncounted);
     }
 
     if wants(event) {
