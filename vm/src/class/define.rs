@@ -274,6 +274,7 @@ impl Class {
             bias: pirn::vm::BiasClass::new(name.text()),
             progress: Default::default(),
             resolved: Default::default(),
+            modifiers: OnceLock::new(),
             mirror: OnceLock::new(),
             array_class: OnceLock::new(),
             nest_host: OnceLock::new(),

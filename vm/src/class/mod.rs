@@ -85,6 +85,7 @@ pub(crate) struct Class {
     pub(crate) bias: pirn::vm::BiasClass,
     progress: Progress,
     resolved: pool::Cache,
+    modifiers: OnceLock<Flags>,
     mirror: OnceLock<AtomicU32>,
     array_class: OnceLock<&'static Class>,
     nest_host: OnceLock<&'static Class>,
