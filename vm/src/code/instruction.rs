@@ -42,7 +42,7 @@ pub(crate) enum Op {
     IfEqConstant, IfNeConstant, IfLtConstant, IfGeConstant, IfGtConstant, IfLeConstant,
     // `a` has a bit for each outcome that branches: less, equal, greater and unordered.
     IfLongs, IfDoubles,
-    /// `data` is the address of a [`Switch`](super::Switch).
+    /// `data` is the address of a [`Switch`].
     Switch,
 
     // `b` is the array, and `c` the index. A store reads `a`.
