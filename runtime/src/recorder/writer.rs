@@ -2,6 +2,7 @@
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
+use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -187,13 +188,18 @@ impl Writer {
 
     pub(super) fn run(mut self, queue: &Queue, inbox: &Receiver<Message>) -> io::Result<Summary> {
         crate::os::ignore_file_size_signal();
-        let served = self.serve(queue, inbox);
+        // A host's code runs in there, and the recording must end even if that panics.
+        let served = panic::catch_unwind(AssertUnwindSafe(|| self.serve(queue, inbox)));
+        let served = served.unwrap_or_else(|_| Err(io::Error::other("its writer panicked")));
         feed::change(|queues| queues.retain(|other| !ptr::eq(&**other, queue)));
         let outcome = served.and_then(|()| {
-            // Nothing more can come, so every event is either written or counted.
+            // Nothing more can come, so every event is either written or counted. A request to flush
+            // is answered by being dropped, so it is kept until the file is whole.
+            let mut requests = Vec::new();
             for message in inbox.try_iter() {
-                if let Message::Event(entry) = message {
-                    self.add(queue, &entry);
+                match message {
+                    Message::Event(entry) => self.add(queue, &entry),
+                    request => requests.push(request),
                 }
             }
             self.finish_chunk(queue, true)

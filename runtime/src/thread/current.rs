@@ -10,6 +10,7 @@ use super::state::Phase;
 use super::{Thread, finish, locals};
 use crate::facade::const_thread_local;
 use crate::scheduler::Shared;
+use crate::vm;
 
 const_thread_local! {
     static CURRENT: Cell<Option<&'static Record>> = Cell::new(None);
@@ -53,6 +54,7 @@ fn enter_os_thread() -> &'static Record {
 /// which run later than those, and a guest can enter only as the thread that it was bound to.
 #[must_use]
 pub struct ThreadLease {
+    _seat: Option<Rc<vm::Ticket>>,
     _entry: Option<Rc<OsThreadEntry>>,
 }
 
@@ -60,8 +62,10 @@ impl ThreadLease {
     /// Takes a lease on the calling OS thread. It has no effect on a carrier or a virtual thread.
     pub fn take() -> Self {
         current_record();
+        let entry = OS_ENTRY.try_with(|slot| slot.get().cloned()).ok().flatten();
         Self {
-            _entry: OS_ENTRY.try_with(|slot| slot.get().cloned()).ok().flatten(),
+            _seat: entry.as_ref().and_then(|_| vm::share_ticket()),
+            _entry: entry,
         }
     }
 }

@@ -54,5 +54,5 @@ pub use monitor::patrol_monitors;
 pub use monitor::{BiasClass, BiasPolicy, Obstacle, Revocation};
 pub use monitor::{Contention, Interrupted, LockWord, Locker, NotOwner, Waiting, Wakeup};
 pub use readiness::{Readiness, park_until_ready, unpark};
-pub(crate) use seat::turn_out_occupant;
+pub(crate) use seat::{Ticket, share_ticket, turn_out_occupant};
 pub use world::{Safepoint, World};

@@ -4,6 +4,7 @@
 //! and never at the guests that are parked.
 
 use std::cell::{Cell, OnceCell};
+use std::rc::Rc;
 use std::sync::Arc;
 use std::{mem, ptr};
 
@@ -24,7 +25,7 @@ const_thread_local! {
     static OWN_SEAT: Cell<*const Seat> = Cell::new(ptr::null());
 }
 const_thread_local! {
-    static TICKET: OnceCell<Ticket> = OnceCell::new();
+    static TICKET: OnceCell<Rc<Ticket>> = OnceCell::new();
 }
 
 pub(super) type SharedSeat = Arc<CachePadded<Seat>>;
@@ -133,7 +134,7 @@ fn add_seat() -> *const Seat {
     let pointer = &raw const **seat;
     let key = SEATS.lock().insert(Arc::clone(&seat));
     seat.admissions.store(fastrand::usize(..), Relaxed);
-    let mut ticket = Some(Ticket { seat, key });
+    let mut ticket = Some(Rc::new(Ticket { seat, key }));
     _ = TICKET.try_with(|slot| _ = slot.get_or_init(|| ticket.take().expect("just made")));
     // An OS thread that first needs a seat in its last destructors cannot give it back.
     mem::forget(ticket);
@@ -141,8 +142,14 @@ fn add_seat() -> *const Seat {
     pointer
 }
 
+/// Keeps the calling OS thread's seat, even after its thread-locals have been destroyed.
+pub(crate) fn share_ticket() -> Option<Rc<Ticket>> {
+    Seat::with_own(|_| ());
+    TICKET.try_with(|slot| slot.get().cloned()).ok().flatten()
+}
+
 /// Keeps a seat listed until its OS thread ends.
-struct Ticket {
+pub(crate) struct Ticket {
     seat: SharedSeat,
     key: usize,
 }
