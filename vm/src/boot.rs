@@ -52,13 +52,13 @@ pub(crate) fn main_group() -> Ref {
 
 /// Gives up before the VM is up, as `java` does.
 pub(crate) fn fail(message: impl Display) -> ! {
-    println!("Error occurred during initialization of VM\n{message}");
+    say!("Error occurred during initialization of VM\n{message}");
     process::exit(1)
 }
 
 /// Gives up on what no Java code could mend.
 pub(crate) fn abort(message: impl Display) -> ! {
-    eprintln!("pirn-java: fatal error: {message}");
+    complain!("pirn-java: fatal error: {message}");
     process::abort()
 }
 

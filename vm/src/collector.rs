@@ -42,7 +42,7 @@ impl Host for Collector {
         if VERBOSE_GC.load(Relaxed) {
             let usage = pirn_heap::usage();
             let (young, full) = (usage.young_collections, usage.full_collections);
-            println!(
+            say!(
                 "[gc] {young} young, {full} full, {:?} paused: {}M of {}M",
                 usage.paused,
                 usage.used >> 20,

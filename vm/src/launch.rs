@@ -38,7 +38,7 @@ pub(crate) fn run() -> ! {
     options
         .notices
         .iter()
-        .for_each(|notice| eprintln!("{notice}"));
+        .for_each(|notice| complain!("{notice}"));
     boot::configure(options, Jdk::find().unwrap_or_else(|exit| stop(&exit)));
     // A thread that unwound from the middle of the VM would leave the others waiting for it.
     let report = panic::take_hook();
@@ -50,7 +50,7 @@ pub(crate) fn run() -> ! {
                 .stack
                 .activations()
                 .take(32)
-                .for_each(|frame| eprintln!("\tat {}", trace::Position::of(&frame)));
+                .for_each(|frame| complain!("\tat {}", trace::Position::of(&frame)));
         }
         process::abort();
     }));
@@ -186,7 +186,7 @@ pub(crate) fn report_uncaught(thread: &JavaThread) {
         && let (Some(second), Some(object)) = (thread.take_exception(), object)
     {
         let name = thread::name_of(object.obj());
-        eprintln!(
+        complain!(
             "\nException: {} thrown from the UncaughtExceptionHandler in thread \"{name}\"",
             second.class()
         );

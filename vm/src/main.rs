@@ -26,6 +26,22 @@
 //! 2. An [`Obj`](object::Obj) is stale after any call that may allocate, run Java code or go outside.
 //!    A [`Ref`](object::Ref) follows its object, and lasts until its scope ends.
 
+/// As `println!`, but a stream that is closed or full is no reason to stop the program.
+macro_rules! say {
+    ($($text:tt)*) => {{
+        use std::io::Write as _;
+        _ = writeln!(std::io::stdout(), $($text)*);
+    }};
+}
+
+/// The same for `eprintln!`.
+macro_rules! complain {
+    ($($text:tt)*) => {{
+        use std::io::Write as _;
+        _ = writeln!(std::io::stderr(), $($text)*);
+    }};
+}
+
 mod attach;
 mod boot;
 mod class;

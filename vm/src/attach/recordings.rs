@@ -101,12 +101,12 @@ fn name_of((number, recording): &(u64, Recording)) -> String {
     recording.name().map_or(number.to_string(), str::to_owned)
 }
 
-/// A recording answers to its name and to its number.
+/// A recording answers to its number, and the newest one with a name to that.
 fn find(recordings: &[(u64, Recording)], name: &str) -> Result<usize, String> {
     let is_it =
         |(number, it): &(u64, Recording)| name.parse() == Ok(*number) || it.name() == Some(name);
     let missing = || format!("there is no recording {name:?}. JFR.check lists them.");
-    recordings.iter().position(is_it).ok_or_else(missing)
+    recordings.iter().rposition(is_it).ok_or_else(missing)
 }
 
 /// Makes `path` absolute, since the tool has another working folder, and for a folder picks a name.

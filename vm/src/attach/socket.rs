@@ -46,7 +46,7 @@ pub(crate) fn open_if_asked() -> bool {
         return false;
     }
     if boot::options().attach_disabled {
-        eprintln!("pirn-java: a tool may not attach, because of -XX:+DisableAttachMechanism");
+        complain!("pirn-java: a tool may not attach, because of -XX:+DisableAttachMechanism");
         return true;
     }
     static AT_EXIT: Once = Once::new();
@@ -61,7 +61,7 @@ pub(crate) fn open_if_asked() -> bool {
         Socket::Removed => return true,
     }
     *socket = open().map(Socket::Open).unwrap_or_else(|error| {
-        eprintln!(
+        complain!(
             "pirn-java: a tool cannot attach at {}: {error}",
             path().display()
         );

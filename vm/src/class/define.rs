@@ -74,7 +74,7 @@ impl Loader {
             return Ok(published);
         }
         if system::VERBOSE_CLASS.load(Relaxed) {
-            println!(
+            say!(
                 "[class,load] {class} source: {}",
                 definition.source.unwrap_or("memory")
             );

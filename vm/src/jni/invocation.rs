@@ -35,10 +35,6 @@ const OLDER_VERSIONS: [jint; 10] = [
     JNI_VERSION_21,
 ];
 
-static NEW_THREAD_NAME: KnownMethod =
-    KnownMethod::new("java/lang/Thread", "genThreadName", "()Ljava/lang/String;");
-static SET_NAME: KnownMethod =
-    KnownMethod::new("java/lang/Thread", "setName", "(Ljava/lang/String;)V");
 static SHUT_DOWN: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
 
 static FUNCTIONS: Constant<Functions> = Constant(Functions {
@@ -106,20 +102,8 @@ unsafe extern "system" fn attach<const IS_DAEMON: bool>(
 }
 
 fn become_java_thread(name: Option<Name<'_>>, group: Option<Ref>, is_daemon: bool) -> Option<()> {
-    let attachment = thread::attach(&name.map(Name::text).unwrap_or_default(), group, is_daemon)?;
+    let attachment = thread::attach(name.map(Name::text).as_deref(), group, is_daemon)?;
     let thread = attachment.thread();
-    if name.is_none() {
-        let name_it = || {
-            SET_NAME.call(
-                thread,
-                &[
-                    thread.object().map(|object| thread.local(object)).into(),
-                    NEW_THREAD_NAME.call(thread, &[])?,
-                ],
-            )
-        };
-        thread.scope(|| name_it().map(drop)).ok()?;
-    }
     let env = Env::of(thread);
     env.begin_frame(false);
     Env::replace_current(env);

@@ -36,7 +36,7 @@ fn path_of(library: &AgentLibrary) -> PathBuf {
 pub(crate) fn load_agents() {
     let options = boot::options();
     if options.reproduce_error_113 {
-        eprintln!(
+        complain!(
             "pirn-java: -XX:+ReproduceError113 is on: GetStackTrace loses frames on purpose, so a \
              debugger may get JDWP error 113"
         );
@@ -54,7 +54,7 @@ pub(crate) fn load_agents() {
                 .load_agent(path_of(&agent.library), &text)
         };
         if let Err(error) = loaded {
-            eprintln!("Error occurred during initialization of VM\n{error}");
+            complain!("Error occurred during initialization of VM\n{error}");
             process::exit(1);
         }
     }

@@ -29,6 +29,8 @@ pub(crate) fn start(options: Options) -> io::Result<u64> {
     static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
     HOST.call_once(|| pirn::recorder::set_host(&host::Java));
     let mut recordings = RECORDINGS.lock();
+    // One that has run its time has nothing more to give, if it has a file of its own.
+    recordings.retain(|(_, other)| other.is_running() || other.path().is_none());
     let recording = host::with_names(|| Recording::start(options))?;
     let number = LAST_NUMBER.fetch_add(1, Relaxed) + 1;
     recordings.push((number, recording));

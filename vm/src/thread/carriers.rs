@@ -171,7 +171,7 @@ fn carry(index: usize, group: &Global, task: &Global, scheduler: &mut dyn FnMut(
     SCHEDULER.set(Some(unsafe {
         std::mem::transmute::<*mut (dyn FnMut() + '_), *mut dyn FnMut()>(scheduler)
     }));
-    if let Some(attachment) = attach(&format!("carrier-{index}"), Some(group.get()), true) {
+    if let Some(attachment) = attach(Some(&format!("carrier-{index}")), Some(group.get()), true) {
         status::set_task(attachment.thread(), task.get());
         _ = attachment.thread().call_own(&super::life::RUN);
     }

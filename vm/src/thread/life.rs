@@ -26,6 +26,11 @@ static CONSTRUCTOR: KnownMethod = KnownMethod::new(
     "<init>",
     "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
 );
+static UNNAMED_CONSTRUCTOR: KnownMethod = KnownMethod::new(
+    THREAD,
+    "<init>",
+    "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V",
+);
 pub(super) static RUN: KnownMethod = KnownMethod::new(THREAD, "run", "()V");
 static EXIT: KnownMethod = KnownMethod::new(THREAD, "exit", "()V");
 
@@ -192,15 +197,29 @@ impl Attachment {
         JavaThread::of(&self.0)
     }
 
-    /// Makes its `Thread`.
-    pub(crate) fn introduce(&self, name: &str, group: Ref, is_daemon: bool) -> Result {
+    /// Makes its `Thread`, which with no name gets a numbered one.
+    pub(crate) fn introduce<'a>(
+        &self,
+        name: impl Into<Option<&'a str>>,
+        group: Ref,
+        is_daemon: bool,
+    ) -> Result {
         let thread = self.thread();
         thread.scope(|| {
             let object = thread.new_instance(CLASS.get())?;
             // The constructor knows an attaching thread by its being the current one.
             thread.object.set(object.obj().bits());
-            let made = string::new(thread, name).and_then(|name| {
-                CONSTRUCTOR.call(thread, &[object.into(), group.into(), name.into()])
+            let name = name
+                .into()
+                .map(|name| string::new(thread, name))
+                .transpose();
+            let made = name.and_then(|name| {
+                let constructor = if name.is_some() {
+                    &CONSTRUCTOR
+                } else {
+                    &UNNAMED_CONSTRUCTOR
+                };
+                constructor.call(thread, &[object.into(), group.into(), name.into()])
             });
             made.inspect_err(|Thrown| thread.object.set(0))?;
             status::set_daemon(object.obj(), is_daemon);
@@ -212,7 +231,11 @@ impl Attachment {
 }
 
 /// Makes the calling OS thread a Java thread, by default in the main group, and enters the world.
-pub(crate) fn attach(name: &str, group: Option<Ref>, is_daemon: bool) -> Option<Attachment> {
+pub(crate) fn attach(
+    name: Option<&str>,
+    group: Option<Ref>,
+    is_daemon: bool,
+) -> Option<Attachment> {
     let attachment = Attachment::new();
     attachment
         .introduce(name, group.unwrap_or_else(boot::main_group), is_daemon)

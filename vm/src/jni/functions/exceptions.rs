@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, c_char};
 
+use std::io;
+
 use jni_sys::{JNIEnv, jboolean, jthrowable};
 
 use crate::jni::entry::{Done, Text, inside};
@@ -53,7 +55,8 @@ fn print_and_clear(thread: &JavaThread) {
         return;
     };
     let name = thread.object().map(thread::name_of);
-    thread.outside(|| eprint!("Exception in thread \"{}\" ", name.unwrap_or_default()));
+    let prefix = format!("Exception in thread \"{}\" ", name.unwrap_or_default());
+    _ = thread.outside(|| io::Write::write_all(&mut io::stderr(), prefix.as_bytes()));
     if PRINT_STACK_TRACE.call(thread, &[exception.into()]).is_err() {
         thread.take_exception();
     }
