@@ -5,7 +5,7 @@ use std::process::{Command, Output};
 fn launch(argument: &str) -> Output {
     Command::new(env!("CARGO_BIN_EXE_pirn-java"))
         .env_clear()
-        .envs([("PIRN_JAVA_HOME", "lib"), ("XDG_CACHE_HOME", "/nowhere")])
+        .envs([("PIRN_JAVA_HOME", "src"), ("XDG_CACHE_HOME", "/nowhere")])
         .arg(argument)
         .output()
         .unwrap()
@@ -16,7 +16,7 @@ fn it_says_what_it_found_and_what_to_do() {
     let output = launch("Hello");
     let complaint = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(1));
-    for part in ["PIRN_JAVA_HOME: lib is no JDK", "Install OpenJDK 25"] {
+    for part in ["PIRN_JAVA_HOME: src is no JDK", "Install OpenJDK 25"] {
         assert!(complaint.contains(part), "{complaint}");
     }
 }
