@@ -116,6 +116,10 @@ struct Stock {
 unsafe impl Send for Stock {}
 
 /// The head of a chunk. `shelf` is constant, and its lock guards the rest.
+///
+/// The first slot follows it, and walkers read a saved context in place, so it is aligned as a
+/// stack is. Where contexts need that, frames are multiples of it too.
+#[repr(align(16))]
 struct Chunk {
     shelf: &'static Shelf,
     free: FreeList,
@@ -254,6 +258,12 @@ mod tests {
         buffers.retain(|(_, mark)| mark % 3 == 0);
         buffers.extend((10_000..20_000).map(fill));
         assert!(buffers.iter().all(is_intact));
+    }
+
+    #[test]
+    fn frames_stay_aligned_as_they_were_on_their_stack() {
+        let buffers = [16, 16, 352, 352].map(Buffer::new);
+        assert_eq!(buffers.map(|buffer| buffer.as_ptr().addr() % 16), [0; 4]);
     }
 
     #[test]
