@@ -76,6 +76,25 @@ pub enum Constant<'a> {
 }
 
 impl<'a> Constant<'a> {
+    /// For a field or method reference, the indexes of its class, and of its name and type.
+    pub fn member_parts(self) -> Option<(u16, u16)> {
+        match self {
+            Self::Field {
+                class,
+                name_and_type,
+            }
+            | Self::Method {
+                class,
+                name_and_type,
+            }
+            | Self::InterfaceMethod {
+                class,
+                name_and_type,
+            } => Some((class, name_and_type)),
+            _ => None,
+        }
+    }
+
     /// Its tag in a class file, or 0 for [`Constant::Unusable`].
     pub fn tag(self) -> u8 {
         match self {
@@ -272,19 +291,7 @@ impl<'a> Pool<'a> {
     #[track_caller]
     pub fn member(&self, index: u16) -> MemberRef<'a> {
         let constant = self.get(index);
-        let (Constant::Field {
-            class,
-            name_and_type,
-        }
-        | Constant::Method {
-            class,
-            name_and_type,
-        }
-        | Constant::InterfaceMethod {
-            class,
-            name_and_type,
-        }) = constant
-        else {
+        let Some((class, name_and_type)) = constant.member_parts() else {
             self.wrong_kind(index, "a field or method")
         };
         let (name, descriptor) = self.name_and_type(name_and_type);

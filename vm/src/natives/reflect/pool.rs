@@ -100,21 +100,7 @@ fn strings(thread: &JavaThread, texts: &[Name<'_>]) -> Result<Ref> {
 
 /// The indexes of a member's class, and of its name and type.
 fn member_parts(thread: &JavaThread, constant: Constant<'_>) -> Result<(u16, u16)> {
-    match constant {
-        Constant::Field {
-            class,
-            name_and_type,
-        }
-        | Constant::Method {
-            class,
-            name_and_type,
-        }
-        | Constant::InterfaceMethod {
-            class,
-            name_and_type,
-        } => Ok((class, name_and_type)),
-        _ => Err(wrong_type(thread)),
-    }
+    constant.member_parts().ok_or_else(|| wrong_type(thread))
 }
 
 fn loaded(class: &Class, index: u16) -> Option<&'static Class> {
