@@ -23,6 +23,7 @@
 mod assertions;
 mod class_path;
 mod command_line;
+mod compilation;
 mod exit;
 mod expand;
 mod jdk;
@@ -33,6 +34,7 @@ mod word;
 use std::ffi::OsString;
 
 pub use assertions::Assertions;
+pub use compilation::{Command, Compilation, MethodPattern};
 pub use exit::Exit;
 pub use jdk::Jdk;
 pub use options::{Action, Agent, AgentLibrary, LaunchMode, Options, Stream};

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use crate::{Assertions, Environment, Exit, command_line, expand, vm_flags};
+use crate::{Assertions, Compilation, Environment, Exit, command_line, expand, vm_flags};
 
 /// What the VM is started for.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -120,6 +120,8 @@ pub struct Options {
     pub explicit_gc: bool,
     /// `-XX:CollectEvery`: collect whenever this much has been allocated.
     pub stress_gc_bytes: Option<usize>,
+    /// `-Xint`, `-Xbatch` and the compiler's other flags.
+    pub compilation: Compilation,
     /// `-XX:+UseBiasedLocking`
     pub biased_locking: bool,
     /// `-XX:FirstSafepointId`: number VM operations from here.
@@ -157,6 +159,7 @@ impl Default for Options {
             active_processors: None,
             explicit_gc: true,
             stress_gc_bytes: None,
+            compilation: Compilation::default(),
             biased_locking: false,
             first_safepoint_id: None,
             reproduce_error_113: false,

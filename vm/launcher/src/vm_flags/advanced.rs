@@ -10,6 +10,8 @@ enum Meaning {
     Switch(fn(&mut Options, bool)),
     /// `-XX:NAME=SIZE`, within these bounds.
     Number(usize, usize, fn(&mut Options, usize)),
+    /// `-XX:NAME=TEXT`. The error says what is wrong with it.
+    Text(fn(&mut Options, &str) -> Result<(), String>),
     IgnoredSwitch,
     IgnoredValue,
 }
@@ -37,6 +39,18 @@ const FLAGS: &[(&str, Meaning)] = &[
     ("ReduceSignalUsage", Switch(|options, on| options.reduce_signals = on)),
     ("DisableAttachMechanism", Switch(|options, on| options.attach_disabled = on)),
     ("PrintGC", Switch(|options, on| options.verbose_gc = on)),
+    ("BackgroundCompilation", Switch(|options, on| options.compilation.in_background = on)),
+    ("DoEscapeAnalysis", Switch(|options, on| options.compilation.escape_analysis = on)),
+    ("EliminateAllocations", Switch(|options, on| options.compilation.eliminate_allocations = on)),
+    ("EliminateLocks", Switch(|options, on| options.compilation.eliminate_locks = on)),
+    ("EliminateNestedLocks", Switch(|options, on| options.compilation.eliminate_nested_locks = on)),
+    ("DeoptimizeALot", Switch(|options, on| options.compilation.deoptimize_a_lot = on)),
+    ("DeoptimizeObjectsALot", Switch(|options, on| options.compilation.deoptimize_objects_a_lot = on)),
+    ("PrintCompilation", Switch(|options, on| options.compilation.print = on)),
+    ("DumpPerfMapAtExit", Switch(|options, on| options.compilation.perf_map = on)),
+    ("WhiteBoxAPI", Switch(|options, on| options.compilation.white_box = on)),
+    ("CompileThreshold", Number(1, 1 << 24, |options, calls| options.compilation.threshold = calls as u32)),
+    ("CompileCommand", Text(|options, text| options.compilation.add_command(text))),
     // Nothing is locked here.
     ("UnlockDiagnosticVMOptions", Switch(|_, _| {})),
     ("UnlockExperimentalVMOptions", Switch(|_, _| {})),
@@ -95,11 +109,14 @@ pub(super) fn apply(setting: &str, options: &mut Options) -> Outcome {
                 number.ok_or_else(|| invalid("Improperly specified"))?,
             );
         }
+        (Text(read), None, Some(value)) => read(options, value).map_err(|fault| {
+            Refusal::Invalid(format!("Improperly specified VM option '{text}': {fault}"))
+        })?,
         (IgnoredSwitch, Some(_), None) | (IgnoredValue, None, Some(_)) => {
             return Err(Refusal::Ignored);
         }
         (Switch(_) | IgnoredSwitch, None, _) => return Err(invalid("Missing +/- setting for")),
-        (Number(..) | IgnoredValue, Some(_), _) => {
+        (Number(..) | Text(_) | IgnoredValue, Some(_), _) => {
             return Err(invalid("Unexpected +/- setting in"));
         }
         _ => return Err(invalid("Improperly specified")),
@@ -113,6 +130,6 @@ fn suggestion(misspelt: &str) -> Option<String> {
         .max_by(|a, b| a.0.total_cmp(&b.0))?;
     (likeness >= 0.7).then(|| match meaning {
         Switch(_) | IgnoredSwitch => format!("\nDid you mean '(+/-){name}'?"),
-        Number(..) | IgnoredValue => format!("\nDid you mean '{name}=<value>'?"),
+        Number(..) | Text(_) | IgnoredValue => format!("\nDid you mean '{name}=<value>'?"),
     })
 }

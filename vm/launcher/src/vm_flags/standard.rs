@@ -74,9 +74,13 @@ const FLAGS: &[(&[&str], Meaning)] = &[
     (&["-verbose", "-verbose:class", "-Xlog:class+load"], Set(|options| options.verbose_class = true)),
     (&["-verbose:gc", "-Xlog:gc"], Set(|options| options.verbose_gc = true)),
 
-    (&["-Xint", "-Xmixed", "-Xshare:off", "-Xshare:auto", "-Xlog:disable", "-Xdebug"], Accepted),
+    (&["-Xint"], Set(|options| options.compilation.is_enabled = false)),
+    (&["-Xmixed"], Set(|options| options.compilation.is_enabled = true)),
+    (&["-Xbatch"], Set(|options| options.compilation.in_background = false)),
+
+    (&["-Xshare:off", "-Xshare:auto", "-Xlog:disable", "-Xdebug"], Accepted),
     (&["-Xverify", "-Xverify:all", "-Xverify:remote"], Accepted),
-    (&["-noverify", "-Xverify:none", "-Xcomp", "-Xbatch", "-Xmn*", "-Xnoclassgc"], Ignored),
+    (&["-noverify", "-Xverify:none", "-Xcomp", "-Xmn*", "-Xnoclassgc"], Ignored),
     (&["-Xshare:on", "-Xcheck:jni", "-Xlog", "-Xlog:*", "-Xloggc:*", "-Xmaxf*", "-Xminf*"], Ignored),
     (&["-verbose:*", "-splash:*", "--illegal-access=*"], Ignored),
     (&["-Xbootclasspath:*"], Refused("-Xbootclasspath is no longer a supported option.")),
