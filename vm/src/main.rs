@@ -6,6 +6,7 @@
 //! | `class` | loading, linking, resolving and initialising classes |
 //! | `code` | bytecode, translated to register instructions |
 //! | `interpreter` | running those |
+//! | `compiler` | machine code for those that run often, and the way back from it |
 //! | `object` | fields, arrays, strings and handles |
 //! | `thread` | Java threads: their frames, monitors, start and end |
 //! | `collector` | what the heap needs to know of all that |
@@ -47,6 +48,7 @@ mod boot;
 mod class;
 mod code;
 mod collector;
+mod compiler;
 mod debug;
 mod interpreter;
 mod invoke;

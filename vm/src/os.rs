@@ -146,3 +146,26 @@ pub(crate) fn raise_descriptor_limit() {
         }
     }
 }
+
+/// Zeroed pages that can be written and executed, and are never unmapped.
+pub(crate) fn map_executable(bytes: usize) -> io::Result<&'static mut [u8]> {
+    let access = libc::PROT_READ | libc::PROT_WRITE | libc::PROT_EXEC;
+    let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+    // SAFETY: the kernel chooses the address, so the pages are nobody else's.
+    unsafe {
+        match libc::mmap(ptr::null_mut(), bytes, access, flags, -1, 0) {
+            libc::MAP_FAILED => Err(io::Error::last_os_error()),
+            start => Ok(std::slice::from_raw_parts_mut(start.cast(), bytes)),
+        }
+    }
+}
+
+/// Makes every core fetch `code`, which has just been written, and has never been executed.
+pub(crate) fn prepare_to_execute(code: &[u8]) {
+    unsafe extern "C" {
+        fn __clear_cache(start: *const u8, end: *const u8);
+    }
+    let range = code.as_ptr_range();
+    // SAFETY: the range is mapped.
+    unsafe { __clear_cache(range.start, range.end) };
+}

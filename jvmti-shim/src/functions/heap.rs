@@ -30,7 +30,7 @@ impl<H: Host> Environment<H> {
                 let objects = objects.map(Result::unwrap_or_default);
                 _ = run(&mut HeapWalk { heap, graph, tags }, objects);
             }
-        });
+        })?;
         outcome
     }
 

@@ -45,7 +45,11 @@ pub trait Heap {
 
     /// Calls `walk` while no other thread touches the heap. An agent's code runs meanwhile, and may
     /// call JVMTI, so the host's hooks must do nothing on this thread until `walk` returns.
-    fn walk(&self, walk: &mut dyn FnMut(&dyn Graph));
+    ///
+    /// # Errors
+    ///
+    /// `OUT_OF_MEMORY`, if there is no room for objects that the host must make first.
+    fn walk(&self, walk: &mut dyn FnMut(&dyn Graph)) -> Result;
 }
 
 /// Follows an object while it lives. Any thread may drop it.

@@ -182,6 +182,9 @@ impl<T> fmt::Debug for Guest<T> {
 pub struct PollWord(&'static State);
 
 impl PollWord {
+    /// For generated code: the word is raised if the `u32` that it points to has any of these bits.
+    pub const BITS: u32 = State::POLL_BITS;
+
     /// Whether a safepoint, a handshake, the end of the time slice or a suspension wants a poll. It
     /// is one relaxed load and a test.
     #[inline(always)]

@@ -51,7 +51,7 @@ pub use guest::{Guest, PollWord};
 pub(crate) use monitor::blocker_of_locker;
 #[cfg(loom)]
 pub use monitor::patrol_monitors;
-pub use monitor::{BiasClass, BiasPolicy, Obstacle, Revocation};
+pub use monitor::{BiasClass, BiasPolicy, Obstacle, Revocation, inline_locks};
 pub use monitor::{Contention, Interrupted, LockWord, Locker, NotOwner, Waiting, Wakeup};
 pub use readiness::{Readiness, park_until_ready, unpark};
 pub(crate) use seat::{Ticket, share_ticket, turn_out_occupant};

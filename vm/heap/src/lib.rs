@@ -33,6 +33,7 @@ mod collection;
 mod engine;
 mod heap;
 mod host;
+pub mod inline;
 mod mutator;
 mod object;
 mod old_bits;

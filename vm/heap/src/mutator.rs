@@ -26,8 +26,8 @@ const MAX_LARGE_BYTES: usize = 2 * MIB;
 pub struct Mutator {
     /// The buffer, which holds zeros. It is too short for a large object, so the fast path needs
     /// no test for one.
-    cursor: Cell<usize>,
-    limit: Cell<usize>,
+    pub(crate) cursor: Cell<usize>,
+    pub(crate) limit: Cell<usize>,
     remembered: RefCell<Remembered>,
     /// Once there is one, every buffer is the start of what it has left of a block.
     allocator: OnceCell<Allocator>,
@@ -80,6 +80,13 @@ impl Mutator {
         self.try_allocate(shape, size)
             .or_else(|| self.allocate_within(Limit::Nursery, shape, size).ok())
             .or_else(|| Self::collect_and_allocate(shape, size))
+    }
+
+    /// As [`allocate`](Self::allocate), but it never collects, so it may be called while the world is
+    /// stopped for another reason. `None` means that only a collection can make room.
+    pub fn allocate_without_collecting(&self, shape: u32, size: usize) -> Option<Obj> {
+        self.try_allocate(shape, size)
+            .or_else(|| self.allocate_within(Limit::Heap, shape, size).ok())
     }
 
     /// Allocates a zeroed object that never moves or dies, and is a root without being reported.

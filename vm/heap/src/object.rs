@@ -94,8 +94,9 @@ impl Obj {
         unsafe { Slot::new(self.word(offset)) }
     }
 
+    /// Whether it keeps its address for as long as it lives.
     #[inline(always)]
-    pub(crate) fn is_in_unmoved_space(self) -> bool {
+    pub fn is_in_unmoved_space(self) -> bool {
         self.start() < UNMOVED.end
     }
 }

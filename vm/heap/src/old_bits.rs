@@ -21,7 +21,7 @@ use crate::object::{ALIGNMENT, Obj, REFERENCE_BYTES};
 use crate::os;
 
 /// The heap bytes that one byte of the table stands for.
-const COVERED_BYTES: usize = 8 * ALIGNMENT;
+pub(crate) const COVERED_BYTES: usize = 8 * ALIGNMENT;
 
 /// The elements that one card stands for.
 pub(crate) const CARD_ELEMENTS: usize = 128;

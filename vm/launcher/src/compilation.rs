@@ -78,7 +78,8 @@ impl MethodPattern {
     fn parse(text: &str) -> Option<Self> {
         let (names, descriptor) = text.split_at(text.find('(').unwrap_or(text.len()));
         let (class, method) = names.split_once("::").or_else(|| names.rsplit_once('.'))?;
-        let is_sound = |name: &str| !name.is_empty() && !name.trim_matches('*').contains(['*', ',', ' ']);
+        let is_sound =
+            |name: &str| !name.is_empty() && !name.trim_matches('*').contains(['*', ',', ' ']);
         (is_sound(class) && is_sound(method)).then(|| Self {
             class: class.replace('.', "/"),
             method: method.to_owned(),
@@ -96,19 +97,26 @@ impl MethodPattern {
                 (false, false) => name == core,
             }
         };
-        fits(&self.class, class) && fits(&self.method, method) && descriptor.starts_with(&self.descriptor)
+        fits(&self.class, class)
+            && fits(&self.method, method)
+            && descriptor.starts_with(&self.descriptor)
     }
 }
 
 impl Compilation {
     /// Whether a `command` matches the method with this class (with slashes), name and descriptor.
     pub fn says(&self, command: Command, method: [&str; 3]) -> bool {
-        self.commands.iter().any(|(given, pattern)| *given == command && pattern.matches(method))
+        self.commands
+            .iter()
+            .any(|(given, pattern)| *given == command && pattern.matches(method))
     }
 
     /// Whether no command keeps such a method from the compiler.
     pub fn admits(&self, method: [&str; 3]) -> bool {
-        let is_open = self.commands.iter().all(|(given, _)| *given != Command::CompileOnly);
+        let is_open = self
+            .commands
+            .iter()
+            .all(|(given, _)| *given != Command::CompileOnly);
         (is_open || self.says(Command::CompileOnly, method)) && !self.says(Command::Exclude, method)
     }
 
@@ -121,10 +129,15 @@ impl Compilation {
             "inline" => Command::Inline,
             "exclude" => Command::Exclude,
             "compileonly" => Command::CompileOnly,
-            _ => return Err(format!("'{verb}' is not one of dontinline, inline, exclude, compileonly and quiet")),
+            _ => {
+                return Err(format!(
+                    "'{verb}' is not one of dontinline, inline, exclude, compileonly and quiet"
+                ));
+            }
         };
         let parsed = MethodPattern::parse(pattern.trim());
-        let refusal = || format!("'{pattern}' is not CLASS::METHOD, with '*' only at the ends of a name");
+        let refusal =
+            || format!("'{pattern}' is not CLASS::METHOD, with '*' only at the ends of a name");
         self.commands.push((command, parsed.ok_or_else(refusal)?));
         Ok(())
     }

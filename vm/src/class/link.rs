@@ -36,6 +36,7 @@ impl Class {
                 VerifyError::Host(thrown) => thrown,
             })?;
         }
+        crate::compiler::before_instances(thread, self);
         if loading::hears_of_preparation() {
             self.progress
                 .prepare(thread, || loading::prepared(thread, self));

@@ -62,6 +62,15 @@ impl Field {
         self.watched[usize::from(is_write)].load(Relaxed)
     }
 
+    /// Whether the JDK promises that it changes at most once, and likewise its elements.
+    pub(crate) fn is_stable(&self) -> bool {
+        let declaration = self.declaration().filter(|_| self.holder().is_trusted);
+        declaration.is_some_and(|field| {
+            let mut annotations = field.attributes.annotation_types(self.holder().pool());
+            annotations.any(|name| name == "Ljdk/internal/vm/annotation/Stable;")
+        })
+    }
+
     /// `None` for a field that the VM has injected, which Java code must not see.
     pub(crate) fn declaration(&self) -> Option<&'static Member<'static>> {
         self.holder().file()?.fields.get(self.index as usize)
@@ -78,9 +87,16 @@ pub(crate) enum Mark {
     LambdaForm = 4,
     /// It accesses a memory segment, whose arena must not be closed meanwhile.
     Scoped = 8,
+    ForceInline = 16,
+    DontInline = 32,
 }
 
-const MARKS: [(&str, Mark); 4] = [
+const MARKS: [(&str, Mark); 6] = [
+    (
+        "Ljdk/internal/vm/annotation/ForceInline;",
+        Mark::ForceInline,
+    ),
+    ("Ljdk/internal/vm/annotation/DontInline;", Mark::DontInline),
     ("Ljdk/internal/vm/annotation/Hidden;", Mark::Hidden),
     (
         "Ljdk/internal/reflect/CallerSensitive;",

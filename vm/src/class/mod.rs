@@ -40,7 +40,7 @@ pub(crate) static OBJECT: KnownClass = KnownClass::new("java/lang/Object");
 pub(crate) static CLASS: KnownClass = KnownClass::new("java/lang/Class");
 
 /// The class of the objects of each shape. Only the part in use takes memory.
-static BY_SHAPE: [AtomicPtr<Class>; MAX_SHAPES] =
+pub(crate) static BY_SHAPE: [AtomicPtr<Class>; MAX_SHAPES] =
     [const { AtomicPtr::new(ptr::null_mut()) }; MAX_SHAPES];
 static SHAPE_COUNT: AtomicU32 = AtomicU32::new(0);
 

@@ -80,6 +80,18 @@ impl Class {
         )
     }
 
+    /// What [`select`](Self::select) gave before, if anything.
+    #[inline]
+    pub(crate) fn selected(&self, method: &Method) -> Option<&'static Method> {
+        let holder = method.holder();
+        if holder.is_interface() {
+            self.selected_in_interface(method)
+        } else {
+            self.selected_in_class(method)
+                .filter(|_| self.is_subtype_of(holder))
+        }
+    }
+
     /// The method that a call of the instance method `method` runs on an instance of this class.
     #[inline]
     pub(crate) fn select(
@@ -87,14 +99,8 @@ impl Class {
         thread: &JavaThread,
         method: &'static Method,
     ) -> Result<&'static Method> {
-        let holder = method.holder();
-        let known = if holder.is_interface() {
-            self.selected_in_interface(method)
-        } else {
-            self.selected_in_class(method)
-                .filter(|_| self.is_subtype_of(holder))
-        };
-        known.map_or_else(|| self.select_anew(thread, method), Ok)
+        self.selected(method)
+            .map_or_else(|| self.select_anew(thread, method), Ok)
     }
 
     pub(crate) fn refuse_call(&self, thread: &JavaThread, interface: &Self) -> Thrown {
@@ -151,7 +157,7 @@ impl Class {
     }
 
     /// The last method in this class's lineage that overrides `method`, directly or through others.
-    fn overrider_of(&'static self, method: &'static Method) -> Option<&'static Method> {
+    pub(crate) fn overrider_of(&'static self, method: &'static Method) -> Option<&'static Method> {
         let holder = method.holder();
         if method.flags.contains(Flags::PRIVATE) {
             return Some(method);

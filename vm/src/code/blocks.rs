@@ -7,10 +7,11 @@ use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use pirn_classfile::Instruction as Bytecode;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::emit::{Emitter, Operand};
 use super::{Code, Effect, Flow, Handler, Instruction, Op, Probe, Switch, address_of};
+use crate::compiler::{self, Counter};
 use crate::natives::{self, Bodies, Body};
 use crate::prelude::*;
 use crate::{interpreter, jni};
@@ -59,6 +60,8 @@ pub(super) struct Translator {
     /// Whether a return must first release monitors.
     pub(super) locks: bool,
     bytes: &'static [u8],
+    /// The bcis to which a branch goes back.
+    loops: FxHashSet<u16>,
     context: usize,
     calls: Vec<SubroutineCall>,
     /// Blocks to translate, each with the depth of its operand stack.
@@ -84,6 +87,7 @@ pub(super) fn translate(method: &'static Method, mode: Mode) -> Option<(Code, Ve
         out: Emitter::new(locals),
         locks: method.flags.contains(Flags::SYNCHRONIZED),
         bytes: bytecode.map_or(&[], |code| code.bytes),
+        loops: FxHashSet::default(),
         context: 0,
         calls: Vec::new(),
         pending: BTreeMap::new(),
@@ -92,6 +96,10 @@ pub(super) fn translate(method: &'static Method, mode: Mode) -> Option<(Code, Ve
         switches: Vec::new(),
     };
     this.out.begin_bytecode(0);
+    // Calls of a method that only returns are left out.
+    if this.bytes.len() > 1 {
+        this.count(None);
+    }
     if this.locks {
         this.out.act(
             if method.is_static() {
@@ -154,6 +162,19 @@ impl Translator {
         Box::default()
     }
 
+    /// Every mode has the instruction at a method's start, which keeps their numbers in step.
+    fn count(&mut self, loop_bci: Option<u16>) {
+        match self.mode {
+            _ if !compiler::is_enabled() => {}
+            Mode::Plain => {
+                let counter = Counter::new(self.method, self.out.instructions.len(), loop_bci);
+                self.out.act(Op::Count, [0; 3], address_of(counter));
+            }
+            Mode::Probed if loop_bci.is_some() => {}
+            _ => self.out.act(Op::Nop, [0; 3], 0),
+        }
+    }
+
     fn probe(&mut self, probe: Probe) {
         if self.mode == Mode::Probed {
             self.out.act(Op::Probe, [probe as u16, 0, 0], 0);
@@ -190,6 +211,11 @@ impl Translator {
         while bci < self.bytes.len() {
             let (bytecode, next) = self.decode(bci);
             bytecode.targets().for_each(&mut mark);
+            self.loops.extend(
+                bytecode
+                    .targets()
+                    .filter(|&target| usize::from(target) <= bci),
+            );
             self.locks |= matches!(bytecode, Bytecode::MonitorEnter);
             bci = next;
         }
@@ -255,6 +281,9 @@ impl Translator {
             let (bytecode, next) = self.decode(bci);
             self.begin_bytecode(bci as u16);
             self.probe(Probe::Bytecode);
+            if starts[bci] && self.loops.contains(&(bci as u16)) {
+                self.count(Some(bci as u16));
+            }
             let count = self.out.sites.len();
             match bytecode {
                 Bytecode::Goto(bci) => self.jump(self.label(bci)),

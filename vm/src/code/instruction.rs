@@ -18,6 +18,8 @@ pub(crate) enum Op {
     LinkCheckCast, LinkInstanceOf,
     /// `a` is a `Probe`, and `data` is 1 at a breakpoint.
     Probe,
+    /// At a method's start and at each loop's. `data` is the address of a `Counter`.
+    Count,
     Nop, Move,
     /// Also writes `a + 1` from `c`.
     MovePair,
@@ -31,7 +33,7 @@ pub(crate) enum Op {
     LongAdd, LongSub, LongMul, LongDiv, LongRem, LongShl, LongShr, LongUshr, LongAnd, LongOr, LongXor, LongNegate,
     FloatAdd, FloatSub, FloatMul, FloatDiv, FloatRem, FloatNegate,
     DoubleAdd, DoubleSub, DoubleMul, DoubleDiv, DoubleRem, DoubleNegate,
-    IntToLong, IntToFloat, IntToDouble, IntToByte, IntToChar, IntToShort, LongToFloat, LongToDouble,
+    IntToLong, IntToFloat, IntToDouble, IntToByte, IntToChar, IntToShort, LongToInt, LongToFloat, LongToDouble,
     FloatToInt, FloatToLong, FloatToDouble, DoubleToInt, DoubleToLong, DoubleToFloat,
     // `data` is the result where either is not a number.
     LongCompare, FloatCompare, DoubleCompare,
@@ -65,12 +67,11 @@ pub(crate) enum Op {
 
     // There are `c` slots of arguments from `a` on, but a receiver is still in `b`. `data` is the
     // address of a method.
-    CallStatic, CallBound, CallVirtual, CallInterface,
-    /// `data` is the address of an interface that the receiver must implement, and of a method that
-    /// it inherits.
-    CallSubinterface,
+    CallStatic, CallBound,
     /// As `CallBound`, where the receiver must implement the calling interface.
     CallFromInterface,
+    // `data` is the address of a `VirtualCall`.
+    CallVirtual, CallInterface, CallSubinterface,
     // `data` is the address of a `Code` that has a leaf.
     CallStaticLeaf, CallBoundLeaf,
     /// `data` is the address of a `Code` that does nothing, and has no receiver that could be null.
@@ -92,6 +93,11 @@ pub(crate) enum Op {
 impl Op {
     pub(crate) const COUNT: usize = Self::UnlockAll as usize + 1;
 
+    /// Whether it is listed between the two, or is one of them.
+    pub(crate) fn is_among(self, first: Self, last: Self) -> bool {
+        (first as u8..=last as u8).contains(&(self as u8))
+    }
+
     /// Any number that is too large gives the last.
     pub(crate) const fn numbered(number: u8) -> Self {
         let number = if (number as usize) < Self::COUNT {
@@ -108,6 +114,8 @@ impl Op {
 #[repr(C, align(16))]
 pub(crate) struct Instruction {
     op: AtomicU8,
+    /// How often a call has been made, or a branch has gone each way.
+    counts: AtomicU8,
     pub(crate) a: u16,
     pub(crate) b: u16,
     pub(crate) c: u16,
@@ -115,9 +123,14 @@ pub(crate) struct Instruction {
 }
 
 impl Instruction {
+    /// Where the counts stop.
+    pub(crate) const MANY_CALLS: u8 = u8::MAX;
+    pub(crate) const MANY_BRANCHES: u8 = 15;
+
     pub(crate) const fn new(op: Op, [a, b, c]: [u16; 3], data: u64) -> Self {
         Self {
             op: AtomicU8::new(op as u8),
+            counts: AtomicU8::new(0),
             a,
             b,
             c,
@@ -137,6 +150,35 @@ impl Instruction {
     #[inline(always)]
     pub(crate) fn data(&self) -> u64 {
         self.data.load(Relaxed)
+    }
+
+    /// A count that is full is never written again, so hot code is shared among cores.
+    #[inline(always)]
+    fn count(&self, mask: u8) {
+        let counts = self.counts.load(Relaxed);
+        if counts & mask != mask {
+            self.counts
+                .store(counts + (1 << mask.trailing_zeros()), Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_call(&self) {
+        self.count(Self::MANY_CALLS);
+    }
+
+    #[inline(always)]
+    pub(crate) fn count_branch(&self, is_taken: bool) {
+        self.count(Self::MANY_BRANCHES << if is_taken { 4 } else { 0 });
+    }
+
+    /// The calls that have pushed a frame.
+    pub(crate) fn calls(&self) -> u8 {
+        self.counts.load(Relaxed)
+    }
+
+    pub(crate) fn branches(&self, is_taken: bool) -> u8 {
+        self.counts.load(Relaxed) >> if is_taken { 4 } else { 0 } & Self::MANY_BRANCHES
     }
 
     /// An unlinked instruction ignores its data, so a thread that sees half of this is none the worse.
@@ -165,9 +207,9 @@ pub(crate) unsafe fn pointee<T>(data: u64) -> &'static T {
 /// Where a switch goes for each key, as distances in bytes.
 pub(crate) struct Switch {
     /// Ascending.
-    pub(super) keys: Box<[i32]>,
+    pub(crate) keys: Box<[i32]>,
     /// One for each key, and then the default.
-    pub(super) distances: Box<[i32]>,
+    pub(crate) distances: Box<[i32]>,
 }
 
 impl Switch {

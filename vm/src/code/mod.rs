@@ -7,20 +7,26 @@
 mod blocks;
 mod emit;
 mod instruction;
+mod kinds;
+mod outline;
 mod probed;
-mod references;
+mod profile;
 mod translate;
 
 use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::{AtomicPtr, AtomicUsize};
 
 pub(crate) use instruction::{Instruction, Op, Switch, address_of, pointee};
+use kinds::ReferenceMaps;
+pub(crate) use kinds::widened;
+pub(crate) use outline::{Outline, loop_body};
 pub(crate) use probed::{Probe, set_all_probed};
-use references::ReferenceMaps;
+pub(crate) use profile::VirtualCall;
 
+use crate::compiler::Counter;
 use crate::natives::Body;
 use crate::prelude::*;
 use crate::thread::{Frame, Slot};
@@ -40,6 +46,8 @@ pub(crate) struct Entry {
     header: AtomicPtr<Instruction>,
     /// The code without probes, once it has been made.
     plain: OnceLock<&'static Code>,
+    /// What compiled code calls, from when any may.
+    pub(crate) native: AtomicUsize,
 }
 
 impl Default for Entry {
@@ -47,6 +55,7 @@ impl Default for Entry {
         Self {
             header: AtomicPtr::new((&raw const UNTRANSLATED).cast_mut()),
             plain: OnceLock::new(),
+            native: AtomicUsize::new(0),
         }
     }
 }
@@ -59,6 +68,11 @@ impl Entry {
         // SAFETY: it is always a header, and none is freed.
         let data = unsafe { (*header).data() };
         (header, (data >> 32) as usize, data as u32)
+    }
+
+    /// The code without probes, if it has been made.
+    pub(crate) fn plain(&self) -> Option<&'static Code> {
+        self.plain.get().copied()
     }
 
     /// Whether a call would run `code`.
@@ -102,6 +116,16 @@ pub(crate) struct Site {
     pub(crate) top: u16,
     effect: Effect,
     flow: Flow,
+}
+
+impl Site {
+    /// The kind of the value that the instruction makes.
+    pub(crate) fn result(self) -> Kind {
+        match self.effect {
+            Effect::Value(kind) | Effect::Call(kind) => kind,
+            _ => Kind::Void,
+        }
+    }
 }
 
 pub(crate) struct Handler {
@@ -157,6 +181,43 @@ impl Code {
 
     pub(crate) fn first_instruction(&self) -> &Instruction {
         &self.instructions[1]
+    }
+
+    /// The number of instructions, the header included.
+    pub(crate) fn len(&self) -> usize {
+        self.instructions.len()
+    }
+
+    #[inline]
+    pub(crate) fn instruction(&self, index: usize) -> &Instruction {
+        &self.instructions[index]
+    }
+
+    /// What counts its calls, unless it is of no interest to the compiler.
+    pub(crate) fn counter(&self) -> Option<&'static Counter> {
+        let (op, data) = self.first_instruction().fetch();
+        // SAFETY: that is the instruction's data.
+        (op == Op::Count).then(|| unsafe { pointee(data) })
+    }
+
+    /// The index of the instruction that is `distance` bytes from another.
+    pub(crate) fn target(index: usize, distance: i32) -> usize {
+        index.wrapping_add_signed(distance as isize / size_of::<Instruction>() as isize)
+    }
+
+    /// Where control may go from an instruction that does not throw.
+    fn successors(&self, index: usize) -> impl Iterator<Item = usize> {
+        let (flow, data) = (self.sites[index].flow, self.instructions[index].data());
+        let cases = match flow {
+            // SAFETY: that is a switch's data.
+            Flow::Switch => &unsafe { pointee::<Switch>(data) }.distances[..],
+            _ => &[],
+        };
+        let distances = matches!(flow, Flow::Branch | Flow::Jump).then_some(data as i32);
+        let targets = distances.into_iter().chain(cases.iter().copied());
+        let next = matches!(flow, Flow::Next | Flow::Branch).then_some(index + 1);
+        next.into_iter()
+            .chain(targets.map(move |distance| Self::target(index, distance)))
     }
 
     /// Whether it was made from bytecode, and not from a body in Rust or C.

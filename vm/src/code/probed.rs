@@ -56,8 +56,19 @@ pub(crate) fn set_all_probed(are_probed: bool) {
 impl Code {
     /// This plain code, or its twin if a debugger needs that.
     pub(super) fn as_wanted(&'static self) -> &'static Self {
-        let is_wanted = ALL_ARE_PROBED.load(Relaxed) || self.probing.has_breakpoints.load(Relaxed);
-        if is_wanted { self.twin().code } else { self }
+        if self.needs_probes() {
+            self.twin().code
+        } else {
+            self
+        }
+    }
+
+    pub(crate) fn needs_probes(&self) -> bool {
+        ALL_ARE_PROBED.load(Relaxed) || self.has_breakpoints()
+    }
+
+    pub(crate) fn has_breakpoints(&self) -> bool {
+        self.probing.has_breakpoints.load(Relaxed)
     }
 
     fn twin(&self) -> &Twin {
@@ -134,11 +145,9 @@ impl Stack {
         };
         let (probed, (index, operands)) =
             (code.twin().code, code.counterpart(code.index_of(frame.at)));
-        let callee_base = if depth < self.depth() {
-            self.frame(depth + 1).base
-        } else {
-            u32::MAX
-        };
+        // Only operands that are not in place need to know it, and finding it takes a walk.
+        let is_due = operands.iter().any(|&operand| operand != Operand::InPlace);
+        let callee_base = if is_due { self.callee_base(depth) } else { 0 };
         let slot = |index: u16| self.slot(frame.base + u32::from(index));
         // SAFETY: the slots are the frame's, and each gets what its bytecode would have there.
         unsafe {

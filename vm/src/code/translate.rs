@@ -19,7 +19,7 @@ impl Translator {
             Bytecode::Nop => {}
             Bytecode::Null => out.operands.push(Operand::Null),
             Bytecode::Int(value) => out.operands.push(Operand::Word(value)),
-            Bytecode::Float(value) => out.operands.push(Operand::Word(value.to_bits() as i32)),
+            Bytecode::Float(value) => out.compute(Op::Word, [0; 2], value.to_bits().into(), Float),
             Bytecode::Long(value) => out.compute(Op::Wide, [0; 2], value as u64, Long),
             Bytecode::Double(value) => out.compute(Op::Wide, [0; 2], value.to_bits(), Double),
             Bytecode::Ldc(index) | Bytecode::Ldc2(index) => match pool.get(index) {
@@ -138,7 +138,7 @@ impl Translator {
                     .truncate(out.operands.len() - usize::from(dimensions));
                 out.emit(
                     Op::Link,
-                    [out.next_slot(), 0, dimensions.into()],
+                    [out.next_slot(), out.next_slot(), dimensions.into()],
                     0,
                     Effect::Call(Reference),
                     Flow::Next,
@@ -309,8 +309,7 @@ fn conversion(from: Kind, to: Kind) -> Op {
         Byte => IntToByte,
         Char => IntToChar,
         Short => IntToShort,
-        // A long's low half comes first.
-        Int => by_kind(from, [Nop, Move, FloatToInt, DoubleToInt]),
+        Int => by_kind(from, [Nop, LongToInt, FloatToInt, DoubleToInt]),
         Long => by_kind(from, [IntToLong, Nop, FloatToLong, DoubleToLong]),
         Float => by_kind(from, [IntToFloat, LongToFloat, Nop, DoubleToFloat]),
         _ => by_kind(from, [IntToDouble, LongToDouble, FloatToDouble, Nop]),

@@ -5,6 +5,7 @@ use crate::interpreter::catches;
 use crate::jvmti::events;
 use crate::object::Weak;
 use crate::prelude::*;
+use crate::thread::Activation;
 
 /// Reports the pending exception in the first Java frame that it reaches, and not again as it comes
 /// back through native frames.
@@ -22,14 +23,15 @@ pub(crate) fn note_throw(thread: &JavaThread) {
         return;
     }
     thread.scope(|| {
-        let catch = (1..=thread.stack.depth()).rev().find_map(|depth| {
-            let frame = thread.stack.frame(depth);
-            let code = frame.code()?;
-            let (_, target) = code
-                .handlers_at(frame.at)
-                .find(|(handler, _)| catches(thread, code, handler))?;
-            Some((code.method, code.handler_bci(target)))
-        });
+        let catch = thread
+            .stack
+            .activations()
+            .find_map(|Activation { code, at, .. }| {
+                let (_, target) = code
+                    .handlers_at(at)
+                    .find(|(handler, _)| catches(thread, code, handler))?;
+                Some((code.method, code.handler_bci(target)))
+            });
         let exception = thread.local(thread.pending_exception().expect("it has thrown"));
         let frame = thread.stack.activations().next().expect("it is in Java");
         events::exception(thread, frame.method(), frame.bci, exception, catch);
@@ -45,7 +47,7 @@ pub(crate) fn note_catch(thread: &JavaThread) {
             thread.stack.activations().next().expect("it has caught"),
             thread.stack.youngest().at,
         );
-        let bits = super::read_local(thread, frame.depth, frame.code.locals, Kind::Reference);
+        let bits = thread.read_slots(&frame, frame.code.locals, 1);
         thread.scope(|| {
             let exception = thread
                 .local_from_bits(bits as u32)

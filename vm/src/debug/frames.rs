@@ -2,8 +2,9 @@
 
 use pirn::vm::Guest;
 
+use crate::compiler::{self, NoRoom};
 use crate::prelude::*;
-use crate::thread::{Activation, CARRIER_CLASS, State};
+use crate::thread::{Activation, CARRIER_CLASS, CompiledFrame, State};
 
 /// Whether it is a carrier's call of the scheduler, which agents do not see.
 #[inline]
@@ -11,32 +12,27 @@ pub(crate) fn is_transition(frame: &Activation) -> bool {
     frame.method().is_native() && frame.method().holder().name == CARRIER_CLASS
 }
 
-pub(crate) fn holds_reference(thread: &State, depth: u32, slot: u16) -> bool {
-    let frame = thread.stack.frame(depth);
-    frame.code().is_some_and(|code| {
-        code.references_at(frame.at)
-            .any(|found| found == u32::from(slot))
-    })
+pub(crate) fn holds_reference(frame: &Activation, slot: u16) -> bool {
+    frame
+        .code
+        .references_at(frame.at)
+        .any(|found| found == u32::from(slot))
 }
 
-/// The address of a value in a frame. A method that the VM implements has only its arguments, and
-/// `None` for any other local.
-fn address(thread: &State, depth: u32, slot: u16, slots: usize) -> Option<*mut u32> {
-    let frame = thread.stack.frame(depth);
-    let fits = usize::from(slot) + slots <= frame.code()?.slots.into();
-    fits.then(|| thread.stack.slot(frame.base + u32::from(slot)))
+/// The object in a slot, which is good only until the next collection. Bits that are no reference may
+/// be left over in a slot that is out of use.
+pub(crate) fn read_reference(thread: &State, frame: &Activation, slot: u16) -> Option<Obj> {
+    let bits = holds_reference(frame, slot).then(|| thread.read_slots(frame, slot, 1))?;
+    Obj::from_bits(bits as u32)
 }
 
-/// The bits of a local. A reference is good only until the next collection.
-pub(crate) fn read_local(thread: &State, depth: u32, slot: u16, kind: Kind) -> u64 {
-    // SAFETY: the address is within the frame.
-    address(thread, depth, slot, kind.slots()).map_or(0, |place| unsafe {
-        if kind.slots() == 2 {
-            place.cast::<u64>().read_unaligned()
-        } else {
-            place.read().into()
-        }
-    })
+/// The method in progress at `depth`, if there is one.
+pub(crate) fn frame_at(thread: &State, depth: u32) -> Option<Activation> {
+    thread
+        .stack
+        .activations_from(depth)
+        .next()
+        .filter(|frame| frame.depth == depth)
 }
 
 /// A write that would turn a reference into anything else is left undone.
@@ -46,24 +42,30 @@ pub(crate) fn write_local(
     depth: u32,
     slot: u16,
     value: Value,
-) {
-    let slots = if matches!(value, Value::Long(_) | Value::Double(_)) {
+) -> Result<(), NoRoom> {
+    let count = if matches!(value, Value::Long(_) | Value::Double(_)) {
         2
     } else {
         1
     };
-    thread.inspect(other, "SetLocal", |state| {
-        if depth > state.stack.depth() {
+    let is_wanted = |frame: &CompiledFrame| frame.level_of(depth).is_some();
+    compiler::inspect_rebuilt(thread, other, "SetLocal", is_wanted, |state| {
+        let Some(frame) = frame_at(state, depth) else {
+            return;
+        };
+        let fits = u32::from(slot) + u32::from(count) <= frame.code.slots.into();
+        if !fits
+            || !matches!(value, Value::Ref(_))
+                && (slot..slot + count).any(|slot| holds_reference(&frame, slot))
+        {
             return;
         }
-        // Plain code may not have pushed the old value yet, though its bytecode has.
-        state.stack.add_probes(depth);
-        let is_safe = matches!(value, Value::Ref(_))
-            || !(slot..slot + slots).any(|slot| holds_reference(state, depth, slot));
-        if let Some(place) = address(state, depth, slot, slots.into()).filter(|_| is_safe) {
-            // SAFETY: the address is within the frame, and no collection is under way.
-            unsafe { value.write(place) };
-            other.touch();
-        }
-    });
+        state.with_interpreted(&frame, |stack, depth| {
+            // Plain code may not have pushed the old value yet, though its bytecode has.
+            stack.add_probes(depth);
+            // SAFETY: the slots are the frame's, and no collection is under way.
+            unsafe { value.write(stack.slot(stack.frame(depth).base + u32::from(slot))) };
+        });
+        other.touch();
+    })
 }

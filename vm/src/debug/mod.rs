@@ -20,7 +20,7 @@ use std::sync::LazyLock;
 
 pub(crate) use attention::{Attention, Reason, welcome};
 pub(crate) use exceptions::{note_abrupt_exit, note_catch, note_throw};
-pub(crate) use frames::{holds_reference, is_transition, read_local, write_local};
+pub(crate) use frames::{frame_at, holds_reference, is_transition, read_reference, write_local};
 pub(crate) use orders::{Refusal, force_return, obey, pop_frame, stop};
 pub(crate) use probes::{Probing, probe, set_breakpoints, set_probing, set_watched};
 pub(crate) use suspension::{

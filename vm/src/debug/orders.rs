@@ -4,7 +4,8 @@
 use pirn::vm::Guest;
 
 use super::probes::add_probes;
-use super::{Reason, holds_reference};
+use super::{Reason, frame_at, holds_reference};
+use crate::compiler;
 use crate::jvmti::events;
 use crate::prelude::*;
 use crate::thread::{self, State};
@@ -27,6 +28,8 @@ pub(crate) enum Refusal {
     Opaque,
     NoMoreFrames,
     TypeMismatch,
+    /// The heap has no room for the objects that compiled code has removed.
+    OutOfMemory,
 }
 
 fn leave_order(other: &Guest<State>, order: Order) {
@@ -39,16 +42,31 @@ fn leave_order(other: &Guest<State>, order: Order) {
 
 /// The method of the frame at `depth`, if it is running bytecode.
 fn java_method_at(state: &State, depth: u32) -> Result<&'static Method, Refusal> {
-    let code = state
-        .stack
-        .frame(depth)
-        .code()
-        .filter(|code| code.is_bytecode());
-    Ok(code.ok_or(Refusal::Opaque)?.method)
+    let frame = frame_at(state, depth).filter(|frame| frame.code.is_bytecode());
+    Ok(frame.ok_or(Refusal::Opaque)?.method())
+}
+
+/// Leaves the order that `make` gives, for which the youngest `count` frames must be interpreted.
+fn give_order(
+    thread: &JavaThread,
+    other: &Guest<State>,
+    operation: &'static str,
+    count: u32,
+    make: impl Fn(&State) -> Result<Order, Refusal>,
+) -> Result<(), Refusal> {
+    let attempt = |state: &State| {
+        let order = make(state);
+        if order.is_ok() {
+            compiler::rebuild(other, |frame| frame.depth + count > state.stack.depth())?;
+        }
+        Ok(order.map(|order| leave_order(other, order)))
+    };
+    compiler::with_room(thread, || thread.inspect(other, operation, attempt))
+        .unwrap_or(Err(Refusal::OutOfMemory))
 }
 
 pub(crate) fn pop_frame(thread: &JavaThread, other: &Guest<State>) -> Result<(), Refusal> {
-    thread.inspect(other, "PopFrame", |state| {
+    give_order(thread, other, "PopFrame", 2, |state| {
         state
             .stack
             .activations()
@@ -56,8 +74,7 @@ pub(crate) fn pop_frame(thread: &JavaThread, other: &Guest<State>) -> Result<(),
             .ok_or(Refusal::NoMoreFrames)?;
         let depth = state.stack.depth();
         java_method_at(state, depth).and(java_method_at(state, depth - 1))?;
-        leave_order(other, Order::PopFrame(depth));
-        Ok(())
+        Ok(Order::PopFrame(depth))
     })
 }
 
@@ -67,7 +84,7 @@ pub(crate) fn force_return(
     other: &Guest<State>,
     value: Value,
 ) -> Result<(), Refusal> {
-    thread.inspect(other, "ForceEarlyReturn", |state| {
+    give_order(thread, other, "ForceEarlyReturn", 1, |state| {
         state
             .stack
             .activations()
@@ -88,8 +105,7 @@ pub(crate) fn force_return(
             | (Value::Ref(None), Kind::Reference) => Carried::Bits(value.bits()),
             _ => return Err(Refusal::TypeMismatch),
         };
-        leave_order(other, Order::Return(depth, carried));
-        Ok(())
+        Ok(Order::Return(depth, carried))
     })
 }
 
@@ -126,23 +142,41 @@ pub(crate) fn obey(thread: &JavaThread) -> Option<Result> {
 fn call_again(thread: &JavaThread) {
     thread.scope(|| events::frame_discarded(thread));
     thread.unlock_frame();
-    let (stack, depth) = (&thread.stack, thread.stack.depth());
-    stack.add_probes(depth - 1);
-    let (callee, caller) = (stack.youngest(), stack.frame(depth - 1));
-    let first = (callee.base - caller.base) as u16;
-    // SAFETY: a call in probed code comes straight after its probe. The arguments are where they
-    // were, and any reference among them that the callee has overwritten becomes null.
-    unsafe {
-        for slot in 0..(*caller.at).c {
-            if holds_reference(thread, depth - 1, first + slot)
-                && !holds_reference(thread, depth, slot)
-            {
-                stack.slot(callee.base + u32::from(slot)).write(0);
+    let mut frames = thread.stack.activations();
+    let (callee, caller) = frames
+        .next()
+        .zip(frames.next())
+        .expect("the order has checked");
+    // SAFETY: code is never freed.
+    let call = unsafe { &*caller.at };
+    let argument = |slot: u16| {
+        (
+            thread.read_slots(&callee, slot, 1) as u32,
+            holds_reference(&callee, slot),
+        )
+    };
+    let arguments: Vec<_> = (0..call.c).map(argument).collect();
+    // SAFETY: its caller is seen to next.
+    unsafe { thread.stack.pop() };
+    thread.expect_repeated_call(&caller);
+    thread.with_interpreted(&caller, |stack, depth| {
+        stack.add_probes(depth);
+        let frame = stack
+            .activations()
+            .next()
+            .expect("it is the youngest by now");
+        // SAFETY: a call in probed code comes straight after its probe. Any reference among the
+        // arguments that the callee has overwritten becomes null.
+        unsafe {
+            for (slot, (bits, is_reference)) in (call.a..).zip(arguments) {
+                let is_spoilt = holds_reference(&frame, slot) && !is_reference;
+                stack
+                    .slot(frame.base + u32::from(slot))
+                    .write(if is_spoilt { 0 } else { bits });
             }
+            stack.move_youngest(frame.at.sub(1));
         }
-        stack.pop();
-        stack.move_youngest(caller.at.sub(1));
-    }
+    });
 }
 
 fn return_early(thread: &JavaThread, value: &Carried) {

@@ -9,9 +9,10 @@ use pirn_classfile::Instruction as Bytecode;
 use super::attention::NEWCOMERS;
 use super::{Reason, obey};
 use crate::code::{self, Probe};
+use crate::compiler;
 use crate::jvmti::events;
 use crate::prelude::*;
-use crate::thread::{Activation, OtherThread, State, WORLD};
+use crate::thread::{Activation, Frame, OtherThread, State, WORLD};
 
 /// The threads that every probe stops.
 #[derive(Clone, Copy)]
@@ -30,7 +31,11 @@ pub(super) fn add_probes(guest: &Guest<State>, is_wanted: impl Fn(&Activation) -
         .activations()
         .filter(|frame| !frame.code.is_probed && is_wanted(frame))
     {
-        guest.stack.add_probes(frame.depth);
+        match frame.compiled {
+            // It gets them when it is unpacked.
+            Some(compiled) => guest.stack.flag(compiled.depth, Frame::DOOMED),
+            None => guest.stack.add_probes(frame.depth),
+        }
     }
 }
 
@@ -48,6 +53,7 @@ pub(crate) fn set_breakpoints(thread: &JavaThread, method: &'static Method, bcis
         code.set_breakpoints(bcis);
         if !bcis.is_empty() {
             stopped.for_each_guest(|guest| add_probes(guest, |frame| frame.method() == method));
+            compiler::discard_code_of(stopped, method);
         }
     });
 }
@@ -173,7 +179,7 @@ fn report_bytecode(thread: &JavaThread, frame: &Activation) {
             0
         };
     // The bytecode may be about to fail for taking a static field for another, or the reverse.
-    let has_object = value_slot > 0 && super::holds_reference(thread, frame.depth, value_slot - 1);
+    let has_object = value_slot > 0 && super::holds_reference(frame, value_slot - 1);
     let object = (!field.is_static() && has_object)
         .then(|| read(thread, frame, value_slot - 1, Kind::Reference).reference())
         .flatten();

@@ -11,7 +11,7 @@ use seq_macro::seq;
 
 use super::machine::Machine;
 use super::run::execute;
-use super::trap;
+use super::trap::{self, Trap};
 use crate::code::{Instruction, Op};
 use crate::prelude::*;
 use crate::thread::{Frame, Slot};
@@ -25,12 +25,32 @@ static HANDLERS: [Handler; 160] = seq!(OP in 0..160 { [#(handler::<OP>,)*] });
 ///
 /// # Safety
 ///
-/// That frame is about to start, and the next marks a call from Rust.
+/// That frame is about to start. The next marks a call from Rust, or is compiled and
+/// [awaits it](crate::thread::Stack::await_interpreter).
 #[inline(always)]
-pub(super) unsafe fn run(thread: &JavaThread) -> Result {
+pub(crate) unsafe fn run(thread: &JavaThread) -> Result {
+    // SAFETY: the caller's promise.
+    unsafe { run_from(thread, Machine::new(thread).instruction().fetch()) }
+}
+
+/// As [`run`], for the frames of one compiled call that has been deoptimised. `outcome` says whether
+/// an exception is pending.
+///
+/// # Safety
+///
+/// As for `run`, of the frame below those.
+pub(crate) unsafe fn resume(thread: &JavaThread, outcome: Result) -> Result {
+    // SAFETY: the caller's promise.
+    unsafe { run_from(thread, trap::take_over(thread, outcome)?) }
+}
+
+/// # Safety
+///
+/// As for [`run`], and `next` is that of the youngest frame's instruction.
+#[inline(always)]
+unsafe fn run_from(thread: &JavaThread, mut next: (Op, u64)) -> Result {
     // SAFETY: the caller's promise.
     let machine = || unsafe { Machine::new(thread) };
-    let mut next = machine().instruction().fetch();
     loop {
         // SAFETY: `next` is that of the machine's instruction, or what linking has given for it.
         unsafe { dispatch(&machine(), next) };
@@ -38,7 +58,10 @@ pub(super) unsafe fn run(thread: &JavaThread) -> Result {
         if thread.stack.is_at_mark() {
             return Ok(());
         }
-        next = trap::handle(thread)?;
+        next = match thread.trap.get() {
+            Trap::Enter(counter) => trap::enter(thread, counter),
+            _ => trap::handle(thread),
+        }?;
     }
 }
 

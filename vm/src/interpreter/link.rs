@@ -4,7 +4,7 @@ use pirn_classfile::{Instruction as Bytecode, Invocation};
 
 use super::trap::machine;
 use crate::class::CallSite;
-use crate::code::{Op, address_of};
+use crate::code::{Op, VirtualCall, address_of};
 use crate::invoke;
 use crate::prelude::*;
 
@@ -177,6 +177,7 @@ impl Linker<'_> {
                 address_of(adapter),
             ));
         }
+        let virtual_call = move |named: &'static Class| address_of(VirtualCall::new(method, named));
         match invocation {
             Invocation::Static => self.initialize(method.holder())?,
             Invocation::Special => {
@@ -190,12 +191,11 @@ impl Linker<'_> {
             _ if method.holder().is_interface() => {
                 let named = user.resolve_class(thread, member.class)?;
                 if named.is_interface() && named != method.holder() && !user.is_trusted {
-                    let call = Box::leak(Box::new((named, method)));
-                    return Ok((Op::CallSubinterface, address_of(call)));
+                    return Ok((Op::CallSubinterface, virtual_call(named)));
                 }
-                return Ok((Op::CallInterface, address_of(method)));
+                return Ok((Op::CallInterface, virtual_call(method.holder())));
             }
-            _ if !method.is_bound() => return Ok((Op::CallVirtual, address_of(method))),
+            _ if !method.is_bound() => return Ok((Op::CallVirtual, virtual_call(method.holder()))),
             _ => {}
         }
         let code = method.plain_code(thread)?;

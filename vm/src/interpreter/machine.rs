@@ -6,9 +6,10 @@
 //! interpreter, which uses each step only for the instruction that it was made for.
 
 use std::cmp::Ordering;
+use std::slice;
 
 use super::trap::Trap;
-use crate::code::{Code, Instruction};
+use crate::code::{Code, Instruction, VirtualCall};
 use crate::invoke::Adapter;
 use crate::natives::Body;
 use crate::object::{ELEMENTS_OFFSET, Primitive};
@@ -179,8 +180,10 @@ impl<'a> Machine<'a> {
     #[inline(always)]
     pub(super) fn branch(&mut self, is_taken: bool, data: u64) -> Step {
         if is_taken {
+            self.instruction().count_branch(true);
             self.jump(data as i32)
         } else {
+            self.instruction().count_branch(false);
             self.next()
         }
     }
@@ -279,6 +282,7 @@ impl<'a> Machine<'a> {
         if slots.addr() + bytes > self.frame.addr() {
             return Err(Trap::NoRoom(method));
         }
+        self.instruction().count_call();
         // SAFETY: there is room for another frame.
         unsafe {
             let (caller, callee) = (self.frame, self.frame.sub(1));
@@ -290,9 +294,11 @@ impl<'a> Machine<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn call_interface(&mut self, method: &'static Method) -> Step {
-        let selected = self.receiver()?.class().selected_in_interface(method);
-        self.call(selected.ok_or(Trap::Select(method))?)
+    pub(super) fn call_interface(&mut self, call: &'static VirtualCall) -> Step {
+        let selected = call
+            .receive(self.receiver()?)
+            .selected_in_interface(call.method);
+        self.call(selected.ok_or(Trap::Select(call.method))?)
     }
 
     #[inline(always)]
@@ -320,10 +326,15 @@ impl<'a> Machine<'a> {
                 }
                 self.call(method)
             }
-            Adapter::Choose(choose) => {
+            Adapter::Choose(chooser) => {
                 self.save();
                 // SAFETY: these are the arguments of the call that the adapter was linked for.
-                let chosen = unsafe { choose(self.thread, self.slot(first), count.into()) };
+                let chosen = unsafe {
+                    chooser.choose(
+                        self.thread,
+                        slice::from_raw_parts(self.slot(first), count.into()),
+                    )
+                };
                 let method = chosen.map_err(|Thrown| self.thrown())?;
                 self.call(method)
             }

@@ -19,6 +19,7 @@ mod run;
 mod trap;
 mod unwind;
 
+pub(crate) use dispatch::{resume, run};
 pub(crate) use trap::Trap;
 pub(crate) use unwind::catches;
 

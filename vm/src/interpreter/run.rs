@@ -7,7 +7,8 @@ use pirn_heap::LENGTH_OFFSET;
 
 use super::machine::{Machine, Step};
 use super::trap::Trap;
-use crate::code::{Code, Op, Switch, pointee};
+use crate::code::{Code, Op, Switch, VirtualCall, pointee};
+use crate::compiler::Counter;
 use crate::natives::Body;
 use crate::object::{array_size, size_shift};
 use crate::prelude::*;
@@ -36,6 +37,11 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
         Op::LinkInstanceOf if m.b::<u32>() == 0 => m.finish(0),
         Op::Link | Op::LinkCheckCast | Op::LinkInstanceOf => Err(Trap::Link),
         Op::Probe if data != 0 || m.thread.attention.is_wanted() => Err(Trap::Probe),
+        Op::Count => match pointee!(Counter) {
+            counter if counter.compilation().is_some() => Err(Trap::Enter(counter)),
+            counter if counter.tick() => Err(Trap::Hot(counter)),
+            _ => m.next(),
+        },
         Op::Nop | Op::Probe => m.next(),
         Op::Move => m.unary(|x: u32| x),
         // One store, so that a long can be read back without a stall.
@@ -96,6 +102,7 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
         Op::IntToByte => m.unary(|x: i32| x as i8 as i32),
         Op::IntToChar => m.unary(|x: i32| x as u16 as i32),
         Op::IntToShort => m.unary(|x: i32| x as i16 as i32),
+        Op::LongToInt => m.unary(|x: i64| x as i32),
         Op::LongToFloat => m.unary(|x: i64| x as f32),
         Op::LongToDouble => m.unary(|x: i64| x as f64),
         Op::FloatToInt => m.unary(|x: f32| x as i32),
@@ -217,16 +224,17 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
             m.call(pointee!(Method))
         }
         Op::CallVirtual => {
-            let selected = m.receiver()?.class().selected_in_class(pointee!(Method));
-            m.call(selected.ok_or(Trap::Select(pointee!(Method)))?)
+            let call = pointee!(VirtualCall);
+            let selected = call.receive(m.receiver()?).selected_in_class(call.method);
+            m.call(selected.ok_or(Trap::Select(call.method))?)
         }
-        Op::CallInterface => m.call_interface(pointee!(Method)),
+        Op::CallInterface => m.call_interface(pointee!(VirtualCall)),
         Op::CallSubinterface => {
-            let &(interface, method) = pointee!((&Class, &Method));
-            if !m.object()?.is_instance_of(interface) {
-                return Err(Trap::NotImplemented(interface));
+            let call = pointee!(VirtualCall);
+            if !m.object()?.is_instance_of(call.named) {
+                return Err(Trap::NotImplemented(call.named));
             }
-            m.call_interface(method)
+            m.call_interface(call)
         }
         Op::CallFromInterface => {
             if !m.receiver()?.is_instance_of(m.running_class()) {

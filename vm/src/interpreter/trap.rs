@@ -3,6 +3,7 @@
 use super::machine::Machine;
 use super::{link, unwind};
 use crate::code::Op;
+use crate::compiler::{self, Counter, Outcome};
 use crate::debug;
 use crate::prelude::*;
 
@@ -15,6 +16,10 @@ pub(crate) enum Trap {
     Poll,
     Link,
     Probe,
+    /// The method or the loop has run often enough to be compiled.
+    Hot(&'static Counter),
+    /// It has been.
+    Enter(&'static Counter),
     /// The method has no code yet, or the stack has no room for it.
     NoRoom(&'static Method),
     /// The receiver's class has not been asked for the method yet.
@@ -54,6 +59,29 @@ pub(super) fn handle(thread: &JavaThread) -> Result<(Op, u64)> {
     Ok(machine(thread).instruction().fetch())
 }
 
+/// As [`handle`], for [`Trap::Enter`]. The frame is handed over to compiled code.
+#[inline(never)]
+pub(super) fn enter(thread: &JavaThread, counter: &Counter) -> Result<(Op, u64)> {
+    // SAFETY: the youngest frame is at this counter.
+    match unsafe { compiler::enter(thread, counter) } {
+        Outcome::GoOn => {
+            let mut machine = machine(thread);
+            _ = machine.next();
+            machine.save();
+            Ok(machine.instruction().fetch())
+        }
+        Outcome::Interrupted(outcome) => take_over(thread, outcome),
+    }
+}
+
+/// As [`handle`], for frames that compiled code has left. After an exception there may be none.
+#[inline(never)]
+pub(super) fn take_over(thread: &JavaThread, outcome: Result) -> Result<(Op, u64)> {
+    outcome.or_else(|Thrown| unwind::unwind(thread))?;
+    thread.trap.set(Trap::Poll);
+    handle(thread)
+}
+
 /// Returns what linking has given, if that was the trap.
 #[inline(always)]
 fn resolve(thread: &JavaThread, trap: Trap) -> Result<Option<(Op, u64)>> {
@@ -84,8 +112,12 @@ fn remedy(thread: &JavaThread, trap: Trap) -> Result {
         after.save();
     };
     match trap {
-        Trap::Exit | Trap::Poll | Trap::Link | Trap::Probe => {
+        Trap::Exit | Trap::Poll | Trap::Link | Trap::Probe | Trap::Enter(_) => {
             unreachable!("the callers see to these")
+        }
+        Trap::Hot(counter) => {
+            counter.ask_for_code(thread);
+            Ok(())
         }
         Trap::NoRoom(method) => {
             let first = u32::from(before.instruction().a);

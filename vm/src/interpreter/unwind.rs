@@ -4,7 +4,7 @@ use crate::code::{Code, Handler};
 use crate::debug;
 use crate::prelude::*;
 
-/// Pops frames until one can go on in a handler, or up to the mark of the call from Rust.
+/// Pops frames until one can go on in a handler, or up to one that is not interpreted.
 pub(super) fn unwind(thread: &JavaThread) -> Result {
     let (stack, is_watched) = (&thread.stack, debug::is_possible());
     while let Some(code) = stack.youngest().code() {

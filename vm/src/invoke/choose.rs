@@ -8,25 +8,28 @@ use crate::thread::Slot;
 static FORM: KnownField<Reference> = KnownField::new("java/lang/invoke/MethodHandle", "form");
 static ENTRY: KnownField<Reference> = KnownField::new("java/lang/invoke/LambdaForm", "vmentry");
 
-/// Picks the method to run. It makes no handles, and allocates only when it throws.
-///
-/// # Safety
-///
-/// `arguments` points to the `argument_slots` slots of a call that was linked to this chooser.
-pub(crate) type Chooser = unsafe fn(
-    &JavaThread,
-    arguments: *const Slot,
-    argument_slots: usize,
-) -> Result<&'static Method>;
+/// How a signature-polymorphic method picks the method to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Chooser {
+    /// The lambda form of the handle that comes first.
+    Form,
+    /// The method of the `MemberName` that comes last.
+    Static,
+    /// The same, and the receiver must not be null.
+    Special,
+    /// What the receiver's class selects for that method.
+    Selected,
+    Native,
+}
 
 /// The chooser that does the work of a signature-polymorphic method, if one does.
 pub(super) fn chooser_for(method: &Method) -> Option<Chooser> {
     Some(match method.name.0 {
-        b"invokeBasic" => invoke_basic,
-        b"linkToStatic" => link_to_static,
-        b"linkToSpecial" => link_to_special,
-        b"linkToVirtual" | b"linkToInterface" => link_to_selected,
-        b"linkToNative" => link_to_native,
+        b"invokeBasic" => Chooser::Form,
+        b"linkToStatic" => Chooser::Static,
+        b"linkToSpecial" => Chooser::Special,
+        b"linkToVirtual" | b"linkToInterface" => Chooser::Selected,
+        b"linkToNative" => Chooser::Native,
         _ => return None,
     })
 }
@@ -38,75 +41,82 @@ pub(super) fn is_polymorphic(method: &'static Method) -> bool {
         && method.holder().polymorphic_method(method.name) == Some(method)
 }
 
-/// # Safety
-///
-/// The argument in slot `index` is a reference.
-#[inline(always)]
-unsafe fn object_at(thread: &JavaThread, arguments: *const Slot, index: usize) -> Result<Obj> {
-    // SAFETY: the caller's promise.
-    thread.non_null(Obj::from_bits(unsafe { arguments.add(index).read() }))
+/// Why [`Chooser::choose_quickly`] has no answer.
+pub(crate) enum Hindrance {
+    Null,
+    Unselected(&'static Class, &'static Method),
+    Native,
 }
 
-unsafe fn invoke_basic(
-    thread: &JavaThread,
-    arguments: *const Slot,
-    _: usize,
-) -> Result<&'static Method> {
-    // SAFETY: the receiver comes first.
-    let handle = unsafe { object_at(thread, arguments, 0) }?;
-    let entry = FORM.get_raw(handle).and_then(|form| ENTRY.get_raw(form));
-    Ok(linked_method(
-        entry.expect("a handle's form has been prepared"),
-    ))
-}
-
-unsafe fn link_to_static(
-    thread: &JavaThread,
-    arguments: *const Slot,
-    slots: usize,
-) -> Result<&'static Method> {
-    // SAFETY: the `MemberName` comes last.
-    let method = linked_method(unsafe { object_at(thread, arguments, slots - 1) }?);
-    // There are direct handles for these very methods, such as `Invokers.basicInvoker`.
-    if is_polymorphic(method)
-        && let Some(next) = chooser_for(method)
-    {
-        // SAFETY: the other arguments are those of that method.
-        return unsafe { next(thread, arguments, slots - 1) };
+impl Chooser {
+    /// The method that the handle or the `MemberName` names, unless that has a chooser too.
+    pub(crate) fn named_by(self, namer: Obj) -> Result<&'static Method, Self> {
+        let member = match self {
+            Self::Form => FORM.get_raw(namer).and_then(|form| ENTRY.get_raw(form)),
+            _ => Some(namer),
+        };
+        let method = linked_method(member.expect("a handle's form has been prepared"));
+        // There are direct handles for these very methods, such as `Invokers.basicInvoker`.
+        is_polymorphic(method)
+            .then(|| chooser_for(method))
+            .flatten()
+            .map_or(Ok(method), Err)
     }
-    Ok(method)
-}
 
-unsafe fn link_to_special(
-    thread: &JavaThread,
-    arguments: *const Slot,
-    slots: usize,
-) -> Result<&'static Method> {
-    // SAFETY: the receiver comes first, and the rest is as for a static method.
-    unsafe {
-        object_at(thread, arguments, 0)?;
-        link_to_static(thread, arguments, slots)
+    /// # Safety
+    ///
+    /// `arguments` are those of a call that was linked to this chooser.
+    #[inline]
+    pub(crate) unsafe fn choose_quickly(
+        mut self,
+        mut arguments: &[Slot],
+    ) -> Result<&'static Method, Hindrance> {
+        let object = |slot: Option<&Slot>| {
+            slot.copied()
+                .and_then(Obj::from_bits)
+                .ok_or(Hindrance::Null)
+        };
+        loop {
+            let namer = match self {
+                Self::Native => return Err(Hindrance::Native),
+                Self::Form => object(arguments.first())?,
+                Self::Static => object(arguments.last())?,
+                Self::Special | Self::Selected => {
+                    object(arguments.first()).and(object(arguments.last()))?
+                }
+            };
+            match self.named_by(namer) {
+                Ok(method) if self == Self::Selected => {
+                    let class = object(arguments.first())?.class();
+                    return class
+                        .selected(method)
+                        .ok_or(Hindrance::Unselected(class, method));
+                }
+                Ok(method) => return Ok(method),
+                Err(next) => (self, arguments) = (next, &arguments[..arguments.len() - 1]),
+            }
+        }
     }
-}
 
-unsafe fn link_to_selected(
-    thread: &JavaThread,
-    arguments: *const Slot,
-    slots: usize,
-) -> Result<&'static Method> {
-    // SAFETY: the receiver comes first, and the `MemberName` last.
-    let (receiver, member) = unsafe {
-        (
-            object_at(thread, arguments, 0)?,
-            object_at(thread, arguments, slots - 1)?,
-        )
-    };
-    receiver.class().select(thread, linked_method(member))
-}
-
-unsafe fn link_to_native(thread: &JavaThread, _: *const Slot, _: usize) -> Result<&'static Method> {
-    Err(thread.throw(
-        Exception::UnsupportedOperation,
-        "pirn-java does not implement java.lang.foreign.Linker's downcalls",
-    ))
+    /// Picks the method to run. It makes no handles, and allocates only when it throws.
+    ///
+    /// # Safety
+    ///
+    /// As for [`choose_quickly`](Self::choose_quickly).
+    #[inline(never)]
+    pub(crate) unsafe fn choose(
+        self,
+        thread: &JavaThread,
+        arguments: &[Slot],
+    ) -> Result<&'static Method> {
+        // SAFETY: the caller's promise.
+        unsafe { self.choose_quickly(arguments) }.or_else(|hindrance| match hindrance {
+            Hindrance::Null => thread.non_null(None),
+            Hindrance::Unselected(class, method) => class.select(thread, method),
+            Hindrance::Native => Err(thread.throw(
+                Exception::UnsupportedOperation,
+                "pirn-java does not implement java.lang.foreign.Linker's downcalls",
+            )),
+        })
+    }
 }

@@ -67,6 +67,7 @@ fn code_of(refusal: Refusal) -> Error {
     match refusal {
         Refusal::Opaque => Error::OPAQUE_FRAME,
         Refusal::NoMoreFrames => Error::NO_MORE_FRAMES,
+        Refusal::OutOfMemory => Error::OUT_OF_MEMORY,
         Refusal::TypeMismatch => Error::TYPE_MISMATCH,
     }
 }

@@ -13,7 +13,7 @@ use super::threads::is_in_native;
 use super::{Answer, AnyThread, VmHost, caller, lend, local_ref, method_id, method_of, resolve};
 use crate::debug;
 use crate::prelude::*;
-use crate::thread::{Activation, State, WORLD};
+use crate::thread::{Activation, CompiledFrame, State, WORLD};
 
 /// A frame as an agent sees it.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,17 +47,21 @@ impl VisibleFrame {
             .max_by_key(|variable| variable.start)
     }
 
-    /// Calls `read` if this is still a frame of `thread`.
-    fn inspect<T>(&self, thread: &AnyThread, read: impl FnOnce(&State) -> Answer<T>) -> Answer<T> {
-        thread.inspect("GetLocal", |state| {
-            let found = state
-                .stack
-                .activations_from(self.depth.min(state.stack.depth()))
-                .next();
-            if found.as_ref().map(Self::of) != Some(*self) {
-                return Err(Error::OPAQUE_FRAME);
-            }
-            read(state)
+    /// Calls `read` if this is still a frame of `thread`. If the slot `shown` has an object that
+    /// compiled code hides, the frame is rebuilt first.
+    fn inspect<T>(
+        &self,
+        thread: &AnyThread,
+        shown: Option<u16>,
+        read: impl Fn(&State, &Activation) -> T,
+    ) -> Answer<T> {
+        let is_wanted = |frame: &CompiledFrame| {
+            let place = frame.level_of(self.depth).zip(shown);
+            place.is_some_and(|(level, slot)| frame.site.hides_object_in(level, slot))
+        };
+        thread.inspect_rebuilt("GetLocal", is_wanted, |state| {
+            let frame = debug::frame_at(state, self.depth).filter(|frame| Self::of(frame) == *self);
+            Ok(read(state, &frame.ok_or(Error::OPAQUE_FRAME)?))
         })
     }
 }
@@ -185,11 +189,9 @@ impl Locals<AnyThread, VisibleFrame> for VmHost {
             Some(Kind::Reference) => Declared::As(ValueKind::Object),
             Some(_) => Declared::As(ValueKind::Int),
         };
-        frame.inspect(thread, |state| {
-            Ok(SlotFacts {
-                declared,
-                holds_reference: debug::holds_reference(state, frame.depth, slot),
-            })
+        frame.inspect(thread, None, |_, frame| SlotFacts {
+            declared,
+            holds_reference: debug::holds_reference(frame, slot),
         })
     }
 
@@ -201,25 +203,23 @@ impl Locals<AnyThread, VisibleFrame> for VmHost {
         kind: ValueKind,
     ) -> Answer<host::Value> {
         let caller = caller()?;
-        let bits = |state: &State, kind: Kind| debug::read_local(state, frame.depth, slot, kind);
         let kind = match kind {
             ValueKind::Int => Kind::Int,
             ValueKind::Long => Kind::Long,
             ValueKind::Float => Kind::Float,
             ValueKind::Double => Kind::Double,
             ValueKind::Object => {
-                let object = frame.inspect(thread, |state| {
-                    // Bits that are no reference may be left over in a slot that is out of use.
-                    let is_live = debug::holds_reference(state, frame.depth, slot);
-                    let bits = is_live.then(|| bits(state, Kind::Reference) as u32);
-                    Ok(bits.and_then(Obj::from_bits).map(Global::new))
+                let object = frame.inspect(thread, Some(slot), |state, frame| {
+                    debug::read_reference(state, frame, slot).map(Global::new)
                 })?;
                 let handle = local_ref(caller, object.as_ref().map(Global::get));
                 // SAFETY: it is a local reference of the caller's.
                 return Ok(host::Value::Object(unsafe { ObjectRef::new(handle) }));
             }
         };
-        let bits = frame.inspect(thread, |state| Ok(bits(state, kind)))?;
+        let bits = frame.inspect(thread, None, |state, frame| {
+            state.read_slots(frame, slot, kind.slots())
+        })?;
         Ok(export(Value::from_bits(caller, kind, bits)))
     }
 
@@ -238,8 +238,8 @@ impl Locals<AnyThread, VisibleFrame> for VmHost {
             {
                 return Err(Error::TYPE_MISMATCH);
             }
-            debug::write_local(caller, thread.guest()?, frame.depth, slot, value);
-            Ok(())
+            debug::write_local(caller, thread.guest()?, frame.depth, slot, value)
+                .or(Err(Error::OUT_OF_MEMORY))
         })
     }
 

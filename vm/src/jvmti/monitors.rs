@@ -18,7 +18,7 @@ fn owned_by(state: &State) -> Vec<(Global, Option<usize>)> {
         .map(|frame| frame.depth)
         .collect();
     let mut seen = FxHashSet::default();
-    let held = state.held.borrow();
+    let held = state.monitors();
     held.iter()
         .rev()
         .filter(|held| seen.insert(held.object))
@@ -35,7 +35,11 @@ fn owned_by(state: &State) -> Vec<(Global, Option<usize>)> {
 impl Monitors<AnyThread> for VmHost {
     fn owned(&self, thread: &AnyThread) -> Answer<Vec<(jobject, Option<usize>)>> {
         let caller = caller()?;
-        let owned = thread.inspect("GetOwnedMonitorInfo", |state| Ok(owned_by(state)))?;
+        let owned = thread.inspect_rebuilt(
+            "GetOwnedMonitorInfo",
+            |frame| frame.site.hides_locks(),
+            |state| Ok(owned_by(state)),
+        )?;
         let report = |(object, depth): (Global, _)| (local_ref(caller, Some(object.get())), depth);
         Ok(owned.into_iter().map(report).collect())
     }
@@ -65,10 +69,12 @@ impl Monitors<AnyThread> for VmHost {
         Ok(caller.outside(|| {
             let _stopped = WORLD.stop("GetObjectMonitorUsage");
             object.get().with_lock_word(|word| MonitorUsage {
-                owner: word
-                    .owner()
-                    .and_then(find)
-                    .map(|it| (it, word.entry_count())),
+                owner: word.owner().and_then(find).map(|owner| {
+                    let uncounted = owner
+                        .guest()
+                        .map_or(0, |guest| guest.uncounted_entries(object.get().obj()));
+                    (owner, word.entry_count() + uncounted as u64)
+                }),
                 contenders: word.contenders().into_iter().filter_map(find).collect(),
                 waiters: word.waiters().into_iter().filter_map(find).collect(),
             })

@@ -9,7 +9,9 @@ use pirn_jvmti::{Error, Event, sys};
 
 use super::host::briefly_inside;
 use super::{Answer, VmHost, caller, local_ref};
+use crate::compiler;
 use crate::prelude::*;
+use crate::thread::CompiledFrame;
 use crate::thread::{self, OtherThread, State, Status};
 use crate::{debug, jni};
 
@@ -75,6 +77,23 @@ impl AnyThread {
             state.object().ok_or(Error::THREAD_NOT_ALIVE)?;
             read(state)
         })
+    }
+
+    /// The same, once the compiled frames that `is_wanted` have been rebuilt.
+    pub(super) fn inspect_rebuilt<T>(
+        &self,
+        operation: &'static str,
+        is_wanted: impl Fn(&CompiledFrame) -> bool,
+        read: impl Fn(&State) -> Answer<T>,
+    ) -> Answer<T> {
+        let read = |state: &State| {
+            state
+                .object()
+                .ok_or(Error::THREAD_NOT_ALIVE)
+                .and_then(|_| read(state))
+        };
+        compiler::inspect_rebuilt(caller()?, self.guest()?, operation, is_wanted, read)
+            .unwrap_or(Err(Error::OUT_OF_MEMORY))
     }
 
     /// `is_in_native` is asked only of a thread that is runnable.

@@ -210,7 +210,7 @@ fn store_reference<const IS_VOLATILE: bool>(
 }
 
 #[inline(always)]
-fn note_store(thread: &JavaThread, base: Obj, offset: i64) {
+pub(crate) fn note_store(thread: &JavaThread, base: Obj, offset: i64) {
     // SAFETY: vouched for.
     unsafe {
         match base.class().element_kind {
@@ -343,7 +343,11 @@ fn close_scope(thread: &JavaThread, _: Unused, session: Ref, _: Unused) {
         stopped.for_each_guest(|guest| {
             let frames = guest.stack.activations().take(DEPTH);
             let mut accesses = frames.filter(|frame| frame.method().has_mark(Mark::Scoped));
-            found |= accesses.any(|frame| guest.stack.has_local(&frame, session.obj()));
+            found |= accesses.any(|frame| {
+                (0..frame.code.locals).any(|slot| {
+                    crate::debug::read_reference(guest, &frame, slot) == Some(session.obj())
+                })
+            });
         });
         found
     };

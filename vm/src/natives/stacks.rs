@@ -108,9 +108,8 @@ fn scoped_value_bindings(thread: &JavaThread) -> Option<Obj> {
         frame.method().name == "runWith"
             && (class == "java/lang/Thread" || class == "java/lang/ScopedValue$Carrier")
     };
-    // SAFETY: it is the method's first parameter, which is a reference and is never assigned.
-    let argument =
-        |frame: Activation| Obj::from_bits(unsafe { thread.stack.slot(frame.base + 1).read() });
+    // It is the method's first parameter, which is never assigned.
+    let argument = |frame: Activation| crate::debug::read_reference(thread, &frame, 1);
     thread.stack.activations().filter(binds).find_map(argument)
 }
 
@@ -287,7 +286,7 @@ fn snapshot(thread: &JavaThread, other: Ref) -> Result<Option<Ref>> {
                 .position(|frame| frame.depth == depth)
                 .map_or(-1, |index| index as i32)
         };
-        let held = state.held.borrow();
+        let held = state.monitors();
         let locks: Vec<_> = held
             .iter()
             .rev()

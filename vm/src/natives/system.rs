@@ -163,7 +163,15 @@ pub(crate) fn launch_properties() -> Vec<(OsString, OsString)> {
         ("java.vm.name", "pirn".into()),
         ("java.vm.vendor", "pirn".into()),
         ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
-        ("java.vm.info", "interpreted mode".into()),
+        (
+            "java.vm.info",
+            if crate::compiler::is_enabled() {
+                "mixed mode"
+            } else {
+                "interpreted mode"
+            }
+            .into(),
+        ),
         ("jdk.debug", "release".into()),
     ];
     let given = boot::options().properties.iter().cloned();

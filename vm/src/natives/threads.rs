@@ -25,7 +25,7 @@ pub(super) const NATIVES: &[Bindings] = &[
                     .scoped_value_cache
                     .set(bits_of(cache))
             ),
-            // No object is ever optimised away.
+            // An object that is passed to a leaf is never optimised away.
             leaf!(
                 "ensureMaterializedForStackWalk",
                 |_: &JavaThread, _: Unused| ()

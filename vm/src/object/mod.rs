@@ -17,7 +17,7 @@ pub(crate) use local::{Locals, Ref};
 use pirn::vm::LockWord;
 pub(crate) use pirn_heap::{ELEMENTS_OFFSET, Obj};
 use pirn_heap::{HASH_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, SHAPE_OFFSET};
-pub(crate) use value::Value;
+pub(crate) use value::{Value, load_bits};
 
 use crate::prelude::*;
 

@@ -134,6 +134,25 @@ impl Value {
     }
 }
 
+/// A field or an element, as a frame would hold it.
+///
+/// # Safety
+///
+/// There is one of this kind at `address`.
+#[inline]
+pub(crate) unsafe fn load_bits(kind: Kind, address: *mut u8) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match kind {
+            Kind::Boolean | Kind::Byte => i8::load(address, SeqCst) as u32 as u64,
+            Kind::Char => u16::load(address, SeqCst).into(),
+            Kind::Short => i16::load(address, SeqCst) as u32 as u64,
+            Kind::Long | Kind::Double => i64::load(address, SeqCst) as u64,
+            _ => u32::load(address, SeqCst).into(),
+        }
+    }
+}
+
 impl Field {
     /// The field's value, as a frame would hold it.
     ///
@@ -142,17 +161,8 @@ impl Field {
     /// `holder` has this field: it is an instance of its class, or for a static field the mirror.
     #[inline]
     pub(crate) unsafe fn load_bits(&self, holder: Obj) -> u64 {
-        let (address, order) = (holder.at(self.offset()), SeqCst);
         // SAFETY: the caller's promise.
-        unsafe {
-            match self.kind {
-                Kind::Boolean | Kind::Byte => i8::load(address, order) as u32 as u64,
-                Kind::Char => u16::load(address, order).into(),
-                Kind::Short => i16::load(address, order) as u32 as u64,
-                Kind::Long | Kind::Double => i64::load(address, order) as u64,
-                _ => u32::load(address, order).into(),
-            }
-        }
+        unsafe { load_bits(self.kind, holder.at(self.offset())) }
     }
 
     /// # Safety

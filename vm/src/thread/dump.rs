@@ -86,7 +86,7 @@ impl Entry {
             }
             _ => (None, None),
         };
-        let held = state.held.borrow();
+        let held = state.monitors();
         Self {
             id,
             title: format!("\"{}\" #{id}{sort}", status::name_of(object).escape_debug()),

@@ -23,15 +23,16 @@ pub(crate) use life::{
     Attachment, attach, platform_counts, platform_threads, reset_peak_count, spawn_os_thread,
     start, start_agent, take_dead, wait_for_non_daemons,
 };
-pub(crate) use monitor::{Held, use_biased_locking};
+pub(crate) use monitor::{Held, is_biasing, use_biased_locking};
 pub(crate) use mounts::{carrier_of, has_virtual_threads, inside_now, mounted_on, report_mounts};
 pub(crate) use park::{interrupt, set_interrupted, unpark};
 use pirn::vm::{Guest, Locker, World};
 use pirn_heap::{Mutator, Roots};
-pub(crate) use stack::{Activation, Frame, Slot, Stack};
+pub(crate) use stack::{Activation, CompiledFrame, Frame, Slot, Stack};
 pub(crate) use status::{Status, guest_of, is_virtual, name_of, share};
 
 use crate::class::Loader;
+use crate::compiler;
 use crate::debug::{self, Attention};
 use crate::interpreter::Trap;
 use crate::jni;
@@ -41,7 +42,7 @@ use crate::prelude::*;
 pub(crate) static WORLD: World<State> = World::new();
 
 /// Native stack that must be left for a call from Rust to Java: enough to verify and translate.
-const NATIVE_STACK_RESERVE: usize = 128 * 1024;
+pub(crate) const NATIVE_STACK_RESERVE: usize = 128 * 1024;
 
 thread_local! {
     /// Other OS threads may read a carrier's.
@@ -56,14 +57,15 @@ pub(crate) struct State {
     /// Why the interpreter last stopped.
     pub(crate) trap: Cell<Trap>,
     /// Of the OS thread that it last entered the world on.
-    mutator: Cell<NonNull<Mutator>>,
+    pub(crate) mutator: Cell<NonNull<Mutator>>,
+    pub(crate) compiled: compiler::ThreadState,
     /// The `java.lang.Thread`. This and the next three are references.
-    object: Cell<u32>,
+    pub(crate) object: Cell<u32>,
     pub(crate) exception: Cell<u32>,
     pub(crate) scoped_value_cache: Cell<u32>,
     /// The object whose monitor it waits for or on.
     pub(crate) awaited: Cell<u32>,
-    /// Oldest first.
+    /// Oldest first. Compiled frames leave theirs to [`monitors`](Self::monitors).
     pub(crate) held: RefCell<Vec<Held>>,
     /// For any thread to use.
     pub(crate) locker: Locker,
@@ -88,6 +90,8 @@ pub(crate) struct Rare {
     pub(crate) defining: Vec<(&'static Loader, Name<'static>)>,
     pub(crate) jni: jni::ThreadState,
     pub(crate) debug: debug::ThreadState,
+    /// Of the compiled frames that have been rebuilt.
+    pub(crate) side_records: Vec<compiler::SideRecord>,
 }
 
 // SAFETY: the rule above orders every access to the cells.
@@ -103,6 +107,7 @@ impl State {
             locals: Locals::default(),
             trap: Cell::new(Trap::Exit),
             mutator: Cell::new(NonNull::dangling()),
+            compiled: compiler::ThreadState::new(),
             object: Cell::new(object.map_or(0, Obj::bits)),
             exception: Cell::new(0),
             scoped_value_cache: Cell::new(0),
@@ -169,7 +174,7 @@ impl State {
             .borrow_mut()
             .iter_mut()
             .for_each(|held| report(&raw mut held.object));
-        self.stack.for_each_root(report);
+        self.for_each_frame_root(|slot, _, _| report(slot));
     }
 }
 

@@ -21,6 +21,11 @@ pub(crate) fn use_biased_locking(is_biasing: bool) {
     IS_BIASING.store(is_biasing, Relaxed);
 }
 
+#[inline(always)]
+pub(crate) fn is_biasing() -> bool {
+    IS_BIASING.load(Relaxed)
+}
+
 /// One entry into a monitor.
 #[derive(Clone, Copy)]
 pub(crate) struct Held {
@@ -40,10 +45,18 @@ impl JavaThread {
         self.held.borrow_mut().push(Held { object, depth });
     }
 
+    /// Enters a monitor that the thread has already, and keeps no record of it.
+    pub(crate) fn count_entry(&self, object: Obj) {
+        assert!(
+            self.enter_word(object).is_ok(),
+            "the thread has the monitor"
+        );
+    }
+
     #[inline(always)]
     fn enter_word(&self, object: Obj) -> Result<(), Obstacle> {
         object.with_lock_word(|word| {
-            if IS_BIASING.load(Relaxed) {
+            if is_biasing() {
                 word.enter_biased(&self.locker, &object.class().bias)
             } else {
                 word.enter(&self.locker).map_err(Obstacle::Contention)
@@ -52,9 +65,9 @@ impl JavaThread {
     }
 
     #[inline(always)]
-    fn exit_word(&self, object: Obj) {
+    pub(crate) fn exit_word(&self, object: Obj) {
         let exited = object.with_lock_word(|word| {
-            if IS_BIASING.load(Relaxed) {
+            if is_biasing() {
                 word.exit_biased(&self.locker)
             } else {
                 word.exit(&self.locker)
@@ -194,13 +207,18 @@ impl JavaThread {
     /// Releases what the youngest frame holds, and returns the number of entries.
     #[inline]
     pub(crate) fn unlock_frame(&self) -> usize {
-        let depth = self.stack.depth();
+        self.unlock_from(self.stack.depth())
+    }
+
+    /// The same for the frame at `depth` and all younger ones.
+    #[inline]
+    pub(crate) fn unlock_from(&self, depth: u32) -> usize {
         // Entries by native code may lie among them.
         let last = || {
             let held = self.held.borrow();
             held.iter()
                 .rposition(|held| held.depth != 0)
-                .filter(|&index| held[index].depth == depth)
+                .filter(|&index| held[index].depth >= depth)
         };
         std::iter::from_fn(last)
             .map(|index| self.release(index))
@@ -272,7 +290,7 @@ impl JavaThread {
     fn await_notification(&self, timeout: Option<Duration>) -> Wakeup {
         let object = self.awaited();
         let waiting = object.with_lock_word(|word| {
-            if IS_BIASING.load(Relaxed) {
+            if is_biasing() {
                 word.begin_wait_biased(&self.locker, &object.class().bias)
             } else {
                 word.begin_wait(&self.locker)

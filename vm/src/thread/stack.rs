@@ -8,15 +8,21 @@
 //! A frame's slots are its locals, then its operand stack. A callee's first locals are its caller's
 //! top operands, so a call copies no arguments, and the result is left in the callee's first slot.
 //!
+//! A compiled call takes a `Frame` for each method that is inlined where it now is, so a depth means
+//! the same before and after it is deoptimised. Only the youngest of those is written, and it names
+//! a [`Site`], which says what the slots hold.
+//!
 //! The buffer moves when it grows or is trimmed, so frames hold indexes. Since none of it is on the
 //! native stack, the collector and inspectors read it the same way whether the thread is mounted,
 //! parked or compacted.
 
 use std::alloc::{self, Layout};
 use std::cell::Cell;
-use std::{ptr, slice};
+use std::num::NonZero;
+use std::{iter, ptr, slice};
 
-use crate::code::{Code, Instruction};
+use crate::code::{Code, FROM_RUST, Instruction};
+use crate::compiler::Site;
 use crate::prelude::*;
 
 /// A local or an operand. A long or a double takes two.
@@ -33,19 +39,53 @@ const LEAST_TRIM: usize = 256;
 pub(crate) struct Frame {
     /// The instruction that has begun and not ended. The interpreter saves it before any call.
     pub(crate) at: *const Instruction,
-    /// The index of the first local.
+    /// The index of the first local. A compiled frame has it only while it is the youngest.
     pub(crate) base: u32,
-    /// A [`Code`]'s id, or [`Frame::FROM_RUST`].
+    /// A [`Code`]'s id, a [`Site`]'s with [`Frame::COMPILED`] and other flags, or [`Frame::FROM_RUST`].
     pub(crate) code: u32,
 }
 
 impl Frame {
     /// Marks where Rust called Java. Such a frame has no slots.
     pub(crate) const FROM_RUST: u32 = u32::MAX;
+    pub(crate) const COMPILED: u32 = 1 << 31;
+    /// When control comes back to the compiled frame, it goes on in the interpreter.
+    pub(crate) const DOOMED: u32 = 1 << 30;
+    /// Its state is in a side record by now, and no longer in its slots.
+    pub(crate) const REBUILT: u32 = 1 << 29;
 
+    /// `None` unless it is interpreted.
     #[inline]
     pub(crate) fn code(&self) -> Option<&'static Code> {
-        (self.code != Self::FROM_RUST).then(|| Code::with_id(self.code))
+        (self.code < Self::COMPILED).then(|| Code::with_id(self.code))
+    }
+
+    #[inline]
+    fn site(&self) -> Option<&'static Site> {
+        let is_compiled = self.code >= Self::COMPILED && self.code != Self::FROM_RUST;
+        is_compiled.then(|| Site::with_id(self.code % Self::REBUILT))
+    }
+}
+
+/// A call of compiled code, which stands at a site.
+#[derive(Clone, Copy)]
+pub(crate) struct CompiledFrame {
+    pub(crate) site: &'static Site,
+    /// The index of its first slot.
+    pub(crate) base: u32,
+    /// Of the youngest method that is inlined there.
+    pub(crate) depth: u32,
+    code: u32,
+}
+
+impl CompiledFrame {
+    /// Of the method that was compiled.
+    pub(crate) fn outermost_depth(&self) -> u32 {
+        self.depth + 1 - self.site.frames.len() as u32
+    }
+
+    pub(crate) fn has(&self, flag: u32) -> bool {
+        self.code & flag != 0
     }
 }
 
@@ -54,8 +94,11 @@ impl Frame {
 pub(crate) struct Activation {
     pub(crate) code: &'static Code,
     pub(crate) bci: u16,
-    /// The index of its first local, for [`Stack::slot`].
+    pub(crate) at: *const Instruction,
+    /// If it is interpreted, the index of its first local, for [`Stack::slot`].
     pub(crate) base: u32,
+    /// The call that it is a part of, if it is not.
+    pub(crate) compiled: Option<CompiledFrame>,
     /// The number of frames up to and including it, as monitors record it.
     pub(crate) depth: u32,
 }
@@ -95,6 +138,11 @@ impl Stack {
         self.start.get().wrapping_add(index as usize)
     }
 
+    #[inline(always)]
+    pub(crate) fn index_of(&self, slot: *mut Slot) -> u32 {
+        ((slot.addr() - self.start.get().addr()) / size_of::<Slot>()) as u32
+    }
+
     /// The first slot of the youngest frame, of which there must be one.
     #[inline(always)]
     pub(crate) fn youngest_slots(&self) -> *mut Slot {
@@ -107,7 +155,7 @@ impl Stack {
         self.with_frames(|frames| frames[0])
     }
 
-    /// The frame that has this [depth](Activation::depth).
+    /// The frame that has this [depth](Activation::depth), which is not that of an inlining method.
     #[inline]
     pub(crate) fn frame(&self, depth: u32) -> Frame {
         self.with_frames(|frames| frames[frames.len() - depth as usize])
@@ -150,10 +198,11 @@ impl Stack {
         self.top.update(|top| top.wrapping_add(1));
     }
 
-    /// Whether the youngest frame, of which there must be one, marks a call from Rust.
+    /// Whether the youngest frame, of which there must be one, is one at which the interpreter stops:
+    /// it marks a call from Rust, or is compiled.
     #[inline(always)]
     pub(crate) fn is_at_mark(&self) -> bool {
-        self.youngest().code == Frame::FROM_RUST
+        self.youngest().code >= Frame::COMPILED
     }
 
     /// The number of frames, those that mark a call from Rust included.
@@ -170,39 +219,137 @@ impl Stack {
         action(unsafe { slice::from_raw_parts(self.top.get(), self.depth() as usize) })
     }
 
-    /// The methods in progress, youngest first, hidden ones too. The iterator survives calls that
-    /// move the stack, so long as the frames that it has yet to give are still there.
+    /// Each frame that is written and its depth, youngest first. A compiled one has its base.
+    #[inline]
+    fn written_frames(&self) -> impl Iterator<Item = (Frame, u32)> + Clone {
+        let (mut depth, mut callee_base) = (self.depth(), None);
+        iter::from_fn(move || {
+            let (mut frame, own) = (self.frame(NonZero::new(depth)?.get()), depth);
+            depth -= frame.site().map_or(1, |site| {
+                frame.base =
+                    callee_base.map_or(frame.base, |base: u32| base - u32::from(site.slots));
+                site.frames.len() as u32
+            });
+            callee_base = Some(frame.base);
+            Some((frame, own))
+        })
+    }
+
+    /// Youngest first.
+    pub(crate) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame> {
+        self.written_frames().filter_map(as_compiled)
+    }
+
+    /// Sets a flag of the compiled frame at `depth`.
+    pub(crate) fn flag(&self, depth: u32, flag: u32) {
+        let frame = self.frame(depth);
+        assert!(frame.site().is_some());
+        // SAFETY: it stays at its site.
+        unsafe {
+            self.replace(
+                depth,
+                Frame {
+                    code: frame.code | flag,
+                    ..frame
+                },
+            )
+        };
+    }
+
+    /// Readies the compiled frame at `depth` for a callee that is interpreted, and has its first slot
+    /// at `callee_base`. A return to it then stops the interpreter.
+    #[inline(always)]
+    pub(crate) fn await_interpreter(&self, depth: u32, callee_base: u32) {
+        let frame = self.frame(depth);
+        let base = callee_base - u32::from(frame.site().expect("it is compiled").slots);
+        // SAFETY: it stays at its site.
+        unsafe {
+            self.replace(
+                depth,
+                Frame {
+                    at: FROM_RUST.as_ptr(),
+                    base,
+                    ..frame
+                },
+            )
+        };
+    }
+
+    /// # Safety
+    ///
+    /// There is room for the frame, and its slots hold what it expects.
+    #[inline(always)]
+    pub(crate) unsafe fn push(&self, frame: Frame) {
+        self.top.update(|top| top.wrapping_sub(1));
+        // SAFETY: the caller's promise.
+        unsafe { self.top.get().write(frame) };
+    }
+
+    /// Where the callee of the interpreted frame at `depth` has its first slot, if there is one.
+    pub(crate) fn callee_base(&self, depth: u32) -> u32 {
+        let younger = self.written_frames().take_while(|&(_, own)| own > depth);
+        younger.last().map_or(u32::MAX, |(callee, _)| callee.base)
+    }
+
+    /// The methods in progress, youngest first, hidden and inlined ones too. The iterator survives
+    /// calls that move the stack, so long as the frames that it has yet to give are still there.
     #[inline]
     pub(crate) fn activations(&self) -> impl Iterator<Item = Activation> + Clone {
-        self.activations_from(self.depth())
+        let (mut frames, mut inlining) = (self.written_frames(), None::<(CompiledFrame, u32)>);
+        iter::from_fn(move || {
+            loop {
+                if let Some((compiled, depth)) = inlining.take() {
+                    let level = depth - compiled.outermost_depth();
+                    inlining = (level > 0).then_some((compiled, depth - 1));
+                    let frame = &compiled.site.frames[level as usize];
+                    let (code, bci, at) = (frame.code, frame.bci, frame.at());
+                    return Some(Activation {
+                        code,
+                        bci,
+                        at,
+                        base: compiled.base,
+                        compiled: Some(compiled),
+                        depth,
+                    });
+                }
+                let (frame @ Frame { at, base, .. }, depth) = frames.next()?;
+                if let Some(code) = frame.code() {
+                    return Some(Activation {
+                        code,
+                        bci: code.site_at(at).bci,
+                        at,
+                        base,
+                        compiled: None,
+                        depth,
+                    });
+                }
+                inlining = as_compiled((frame, depth)).map(|compiled| (compiled, depth));
+            }
+        })
     }
 
     /// Those that are no deeper than `depth`.
     #[inline]
     pub(crate) fn activations_from(&self, depth: u32) -> impl Iterator<Item = Activation> + Clone {
-        (1..depth + 1).rev().filter_map(|depth| {
-            let frame = self.frame(depth);
-            let code = frame.code()?;
-            Some(Activation {
-                code,
-                bci: code.site_at(frame.at).bci,
-                base: frame.base,
-                depth,
-            })
-        })
+        self.activations()
+            .skip_while(move |frame| frame.depth > depth)
     }
 
     /// The index of the first slot that no frame uses.
     pub(crate) fn first_free(&self) -> u32 {
-        let end_of = |frame: &Frame| frame.base + frame.code().map_or(0, |code| code.slots.into());
-        self.with_frames(|frames| frames.first().map_or(0, end_of))
+        self.written_frames().next().map_or(0, |(frame, _)| {
+            let slots = frame
+                .code()
+                .map(|code| code.slots)
+                .or_else(|| Some(frame.site()?.slots));
+            frame.base + u32::from(slots.unwrap_or(0))
+        })
     }
 
     /// Makes room for `bytes` of slots and frames from slot `base` on. `false` at the limit.
     #[inline]
     pub(crate) fn reserve(&self, base: u32, bytes: usize) -> bool {
-        let frames = self.depth() as usize * size_of::<Frame>();
-        let needed = base as usize * size_of::<Slot>() + bytes + frames;
+        let needed = self.needed_for(base, bytes);
         let (present, most) = (self.bytes.get() as usize, self.max_bytes as usize);
         if needed > present && needed <= most {
             self.resize((needed + needed / 2).max(INITIAL_BYTES).min(most));
@@ -210,14 +357,35 @@ impl Stack {
         needed <= most
     }
 
+    /// As [`reserve`](Self::reserve), for calls that are in progress already, and so may pass the limit.
+    pub(crate) fn reserve_regardless(&self, base: u32, bytes: usize) {
+        let needed = self.needed_for(base, bytes);
+        if !self.reserve(base, bytes) && needed > self.bytes.get() as usize {
+            self.resize(needed);
+        }
+    }
+
+    #[inline(always)]
+    fn needed_for(&self, base: u32, bytes: usize) -> usize {
+        base as usize * size_of::<Slot>() + bytes + self.depth() as usize * size_of::<Frame>()
+    }
+
     /// Gives back most of the room that no frame uses. The thread is outside the world.
     pub(crate) fn trim(&self) {
-        // A caller's slots may reach beyond those of its callees.
-        let end_of = |frame: &Frame| frame.base + frame.code().map_or(0, |code| code.slots.into());
-        let slots = self
-            .with_frames(|frames| frames.iter().map(end_of).max())
-            .unwrap_or(0);
-        let used = slots as usize * size_of::<Slot>() + self.depth() as usize * size_of::<Frame>();
+        let needed_by = |(frame, depth): (Frame, u32)| {
+            let (below, own) = match frame.site() {
+                Some(site) => (
+                    depth as usize - site.frames.len(),
+                    site.compilation.frame_bytes(),
+                ),
+                None => (
+                    depth as usize - 1,
+                    frame.code().map_or(size_of::<Frame>(), Code::frame_bytes),
+                ),
+            };
+            frame.base as usize * size_of::<Slot>() + below * size_of::<Frame>() + own
+        };
+        let used = self.written_frames().map(needed_by).max().unwrap_or(0);
         if used == 0 || self.bytes.get() as usize > used + (used / 2).max(LEAST_TRIM) {
             self.resize(used);
         }
@@ -250,33 +418,38 @@ impl Stack {
         self.bytes.set(bytes as u32);
     }
 
-    /// Whether `object` is in one of the frame's locals.
-    pub(crate) fn has_local(&self, frame: &Activation, object: Obj) -> bool {
-        let references = frame.code.references_at(self.frame(frame.depth).at);
-        let mut locals = references.filter(|&slot| slot < frame.code.locals.into());
-        // SAFETY: the slots are the frame's.
-        locals.any(|slot| unsafe { self.slot(frame.base + slot).read() } == object.bits())
-    }
-
-    /// Visits each slot that holds a reference.
-    pub(crate) fn for_each_root(&self, mut visit: impl FnMut(*mut Slot)) {
+    /// Visits each slot that holds a reference, with the depth of its frame and its number there. A
+    /// compiled frame has numbers of its own.
+    pub(crate) fn for_each_root(&self, mut visit: impl FnMut(*mut Slot, u32, u32)) {
         let mut callee_base = u32::MAX;
-        self.with_frames(|frames| {
-            for frame in frames {
-                for slot in frame
-                    .code()
-                    .into_iter()
-                    .flat_map(|code| code.references_at(frame.at))
-                {
-                    // Arguments are the callee's.
-                    if frame.base + slot < callee_base {
-                        visit(self.slot(frame.base + slot));
-                    }
-                }
-                callee_base = frame.base;
+        for (frame, depth) in self.written_frames() {
+            let visit = |slot: u32| visit(self.slot(frame.base + slot), depth, slot);
+            if let Some(code) = frame.code() {
+                // Arguments are the callee's.
+                let references = code.references_at(frame.at);
+                references
+                    .filter(|slot| frame.base + slot < callee_base)
+                    .for_each(visit);
+            } else if let Some(site) = frame.site().filter(|_| frame.code & Frame::REBUILT == 0) {
+                site.references
+                    .iter()
+                    .copied()
+                    .map(u32::from)
+                    .for_each(visit);
             }
-        });
+            callee_base = frame.base;
+        }
     }
+}
+
+fn as_compiled((frame, depth): (Frame, u32)) -> Option<CompiledFrame> {
+    let (site, Frame { base, code, .. }) = (frame.site()?, frame);
+    Some(CompiledFrame {
+        site,
+        base,
+        depth,
+        code,
+    })
 }
 
 impl Drop for Stack {

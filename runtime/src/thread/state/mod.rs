@@ -277,6 +277,7 @@ impl Wanted {
 }
 
 #[derive(Default)]
+#[repr(transparent)]
 pub(crate) struct State(AtomicU64);
 
 impl State {

@@ -3,9 +3,12 @@
 use super::*;
 
 impl State {
+    /// The bits that raise it.
+    pub(crate) const POLL_BITS: u32 = (ALERTED | SLICE_OVER | SUSPENDED) as u32;
+
     #[inline(always)]
     pub(crate) fn is_poll_word_raised(&self) -> bool {
-        Word(self.0.load(Relaxed)).has(ALERTED | SLICE_OVER | SUSPENDED)
+        Word(self.0.load(Relaxed)).has(Self::POLL_BITS.into())
     }
 
     /// Asks whichever thread is in the record to poll. A free record forgets it.

@@ -18,13 +18,12 @@
 //! An epoch that comes round again, or an id that is reused, revives old biases. That costs a
 //! revocation at most, since neither can happen while the word's owner is in one of these calls.
 
-use super::word::{BIASED, FREE, OWNER_SHIFT, TAG_BITS, TAG_MASK, Thin, UNBIASED};
+use super::word::{BIASED, FREE, ONE_ENTRY, OWNER_SHIFT, TAG_BITS, TAG_MASK, Thin, UNBIASED};
 use super::{BiasClass, Contention, LockWord, Locker, NotOwner, Revocation, Waiting};
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::recorder::{Event, EventKind, Timer};
 use crate::vm::seat::Seat;
 
-const ONE_ENTRY: u32 = 1 << TAG_BITS;
 const MAX_ENTRIES: u32 = 15;
 const ENTRIES: u32 = MAX_ENTRIES << TAG_BITS;
 pub(super) const ONE_EPOCH: u32 = ENTRIES + ONE_ENTRY;

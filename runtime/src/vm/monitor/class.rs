@@ -39,7 +39,7 @@ impl Default for BiasPolicy {
 /// Locks that are likely to be shared in the same way, such as the objects of one class.
 pub struct BiasClass {
     /// The epoch and tag of a word whose bias is in force. It changes only at a safepoint.
-    mark: AtomicU32,
+    pub(super) mark: AtomicU32,
     name: Cow<'static, str>,
     policy: BiasPolicy,
     history: Lock<History>,

@@ -4,6 +4,7 @@
 //! |------------|-----|
 //! | `word`     | the word, and the calls that never park |
 //! | `bias`     | a word that one thread enters with plain stores |
+//! | `inline_locks` | what generated code needs for the fast paths |
 //! | `class`    | when a class of locks loses its biases in bulk |
 //! | `revocation` | the VM operations that take a bias away |
 //! | `inflated` | a monitor that has queues, and whose turn it is |
@@ -26,6 +27,7 @@
 mod bias;
 mod class;
 mod inflated;
+pub mod inline_locks;
 mod locker;
 mod patrol;
 mod pool;

@@ -22,13 +22,13 @@ use crate::facade::{MODEL, spin_for};
 
 pub(super) const FREE: u32 = 0;
 pub(super) const UNBIASED: u32 = THIN;
-const THIN: u32 = 0b01;
+pub(super) const THIN: u32 = 0b01;
 const INFLATED: u32 = 0b10;
 pub(super) const BIASED: u32 = 0b11;
 pub(super) const TAG_MASK: u32 = 0b11;
 pub(super) const TAG_BITS: u32 = 2;
 pub(super) const OWNER_SHIFT: u32 = 8;
-const ONE_ENTRY: u32 = 1 << TAG_BITS;
+pub(super) const ONE_ENTRY: u32 = 1 << TAG_BITS;
 const MAX_THIN_ENTRIES: u64 = 1 << (OWNER_SHIFT - TAG_BITS);
 
 pub(super) const MAX_LOCKER: u32 = u32::MAX >> OWNER_SHIFT;

@@ -111,7 +111,7 @@ fn thread_roots(state: &State, visitor: &mut Visitor<'_>) {
     visitor.offer_bits(Link::Other, state.exception.get());
     visitor.offer_bits(Link::Other, state.scoped_value_cache.get());
     visitor.offer_bits(Link::Monitor, state.awaited.get());
-    for held in state.held.borrow().iter() {
+    for held in state.monitors() {
         visitor.offer_bits(Link::Monitor, held.object);
     }
 
@@ -122,19 +122,20 @@ fn thread_roots(state: &State, visitor: &mut Visitor<'_>) {
         method: frame.map_or(ptr::null_mut(), |frame| method_id(frame.method())),
     };
     let visible = stack.activations().filter(|it| !debug::is_transition(it));
-    let mut frames = visible.zip(0..).peekable();
-    let youngest = root_frame(0, frames.peek().map(|(frame, _)| frame));
+    let frames: Vec<_> = visible.collect();
+    let youngest = root_frame(0, frames.first());
     for slot in state.locals.slots() {
         // SAFETY: it is a root of a thread that stands still.
         visitor.offer_bits(Link::JniLocal(youngest), unsafe { slot.read() });
     }
-    // Slots come a frame at a time, youngest first.
-    stack.for_each_root(|slot| {
-        let index = ((slot.addr() - stack.slot(0).addr()) / size_of::<u32>()) as u32;
-        while frames.next_if(|(frame, _)| frame.base > index).is_some() {}
-        let link = frames.peek().map_or(Link::Other, |(frame, depth)| {
-            let local = (index - frame.base) as i32;
-            Link::StackLocal(root_frame(*depth, Some(frame)), frame.bci.into(), local)
+    state.for_each_frame_root(|slot, depth, local| {
+        let index = frames.partition_point(|frame| frame.depth > depth);
+        let link = frames.get(index).map_or(Link::Other, |frame| {
+            Link::StackLocal(
+                root_frame(index as i32, Some(frame)),
+                frame.bci.into(),
+                local as i32,
+            )
         });
         // SAFETY: as above.
         visitor.offer_bits(link, unsafe { slot.read() });

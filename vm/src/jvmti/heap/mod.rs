@@ -7,14 +7,15 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use jni_sys::{jint, jobject};
 use pirn::vm::Safepoint;
+use pirn_jvmti::Error;
 use pirn_jvmti::host::{Graph, Heap, ObjectId, ObjectRef, WeakObject};
 use rustc_hash::FxHashSet;
 
 use super::{Answer, JVMTI, VmHost, caller, local_ref, resolve};
-use crate::jni;
 use crate::object::Weak;
 use crate::prelude::*;
 use crate::thread::{State, WORLD};
+use crate::{compiler, jni};
 
 /// It changes only while the world is stopped, which orders it.
 static COLLECTIONS: AtomicU64 = AtomicU64::new(0);
@@ -85,10 +86,18 @@ impl Heap for VmHost {
         crate::recorder::events::collect_on_request(attending());
     }
 
-    fn walk(&self, walk: &mut dyn FnMut(&dyn Graph)) {
-        with_graph(attending(), "WalkHeap", |_, graph| {
-            jni::detached(|| walk(graph))
-        });
+    fn walk(&self, walk: &mut dyn FnMut(&dyn Graph)) -> Answer {
+        let mut attempt = |stopped: &Safepoint<State>, graph: &dyn Graph| {
+            let mut outcome = Ok(());
+            stopped.for_each_guest(|guest| {
+                outcome = outcome
+                    .and_then(|()| compiler::rebuild(guest, |frame| frame.site.hides_objects()))
+            });
+            outcome.map(|()| jni::detached(|| walk(graph)))
+        };
+        let thread = attending();
+        compiler::with_room(thread, || with_graph(thread, "WalkHeap", &mut attempt))
+            .or(Err(Error::OUT_OF_MEMORY))
     }
 }
 

@@ -1,0 +1,197 @@
+//! The blocks, loops and live slots of a method's code, from one way into it.
+
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
+use smallvec::SmallVec;
+
+use super::kinds::Kinds;
+use super::{Code, Effect, Flow, Op};
+
+pub(crate) struct Block {
+    pub(crate) instructions: Range<usize>,
+    /// If a loop starts here, the slots that it writes.
+    pub(crate) written_in_loop: Option<FixedBitSet>,
+    /// The loop can also be entered elsewhere, so nothing that is known here need hold on return.
+    pub(crate) has_side_entry: bool,
+}
+
+pub(crate) struct Outline {
+    /// Those that control reaches with no exception. Each comes after all that lead to it, but for
+    /// the ends of a loop.
+    pub(crate) blocks: Vec<Block>,
+    /// The place in `blocks` of the one that starts at each instruction.
+    pub(crate) block_at: Vec<usize>,
+    pub(crate) kinds: Kinds,
+    /// The slots that may be read, before each instruction.
+    pub(crate) live: Vec<FixedBitSet>,
+}
+
+const NONE: usize = usize::MAX;
+
+impl Outline {
+    /// With `keeps_locals`, a local is live for as long as it holds anything.
+    pub(crate) fn of(code: &Code, entry: usize, keeps_locals: bool) -> Self {
+        let ranges = ordered_blocks(code, entry);
+        let mut block_at = vec![NONE; code.len()];
+        for (place, range) in ranges.iter().enumerate() {
+            block_at[range.start] = place;
+        }
+        let mut sources = vec![SmallVec::<[usize; 2]>::new(); ranges.len()];
+        for (place, range) in ranges.iter().enumerate() {
+            code.successors(range.end - 1)
+                .for_each(|next| sources[block_at[next]].push(place));
+        }
+        let blocks = (0..ranges.len()).map(|place| {
+            let body = loop_body(place, ranges.len(), |block| &sources[block]);
+            let mut written = FixedBitSet::with_capacity(code.slots.into());
+            for index in body.ones().flat_map(|block| ranges[block].clone()) {
+                written.insert_range(code.written_by(index));
+            }
+            Block {
+                instructions: ranges[place].clone(),
+                written_in_loop: body.contains(place).then_some(written),
+                has_side_entry: body.minimum().is_some_and(|first| first < place),
+            }
+        });
+        Self {
+            blocks: blocks.collect(),
+            block_at,
+            kinds: Kinds::of(code),
+            live: liveness(code, keeps_locals),
+        }
+    }
+}
+
+/// The blocks from which control comes back to `header`, where `sources` are those that lead to each,
+/// and only a loop leads to an earlier one. It is empty if no loop starts there.
+pub(crate) fn loop_body<'a>(
+    header: usize,
+    count: usize,
+    sources: impl Fn(usize) -> &'a [usize],
+) -> FixedBitSet {
+    let mut pending: Vec<usize> = sources(header)
+        .iter()
+        .copied()
+        .filter(|&source| source >= header)
+        .collect();
+    if pending.is_empty() {
+        return FixedBitSet::new();
+    }
+    let mut body = FixedBitSet::with_capacity(count);
+    body.insert(header);
+    while let Some(block) = pending.pop() {
+        if !body.put(block) {
+            pending.extend(sources(block));
+        }
+    }
+    body
+}
+
+/// In reverse postorder.
+fn ordered_blocks(code: &Code, entry: usize) -> Vec<Range<usize>> {
+    let mut starts = FixedBitSet::with_capacity(code.len() + 1);
+    starts.insert(entry);
+    for index in (1..code.len()).filter(|&index| code.sites[index].flow != Flow::Next) {
+        starts.extend(code.successors(index).chain([index + 1]));
+    }
+    let block = |start: usize| {
+        let end = (start + 1..)
+            .find(|&index| starts[index])
+            .expect("the last instruction ends a block");
+        (
+            start..end,
+            code.successors(end - 1).collect::<SmallVec<[usize; 2]>>(),
+        )
+    };
+    let (mut order, mut path) = (Vec::new(), vec![block(entry)]);
+    let mut seen = FixedBitSet::with_capacity(code.len());
+    seen.insert(entry);
+    while let Some((_, successors)) = path.last_mut() {
+        match successors.pop() {
+            Some(next) if !seen.put(next) => path.push(block(next)),
+            Some(_) => {}
+            None => order.extend(path.pop().map(|(range, _)| range)),
+        }
+    }
+    order.reverse();
+    order
+}
+
+fn liveness(code: &Code, keeps_locals: bool) -> Vec<FixedBitSet> {
+    let locals = usize::from(code.locals);
+    let mut live = vec![FixedBitSet::with_capacity(code.slots.into()); code.len()];
+    let mut now = live[0].clone();
+    let mut has_changed = true;
+    while std::mem::take(&mut has_changed) {
+        for index in (1..code.len()).rev() {
+            now.clear();
+            code.successors(index)
+                .for_each(|next| now.union_with(&live[next]));
+            now.remove_range(code.written_by(index));
+            now.extend(code.read_by(index));
+            for (handler, _) in code.handlers_at(&code.instructions[index]) {
+                now.extend(
+                    live[handler.target as usize]
+                        .ones()
+                        .take_while(|&slot| slot < locals),
+                );
+            }
+            if keeps_locals {
+                now.insert_range(..locals);
+            }
+            if now != live[index] {
+                live[index].clone_from(&now);
+                has_changed = true;
+            }
+        }
+    }
+    live
+}
+
+impl Code {
+    fn written_by(&self, index: usize) -> Range<usize> {
+        let first = usize::from(self.instructions[index].a);
+        match self.sites[index].effect {
+            Effect::Nothing => 0..0,
+            Effect::Value(kind) => first..first + kind.slots(),
+            Effect::Copy => first..first + 1,
+            Effect::CopyPair => first..first + 2,
+            Effect::Call(_) => first..self.slots.into(),
+        }
+    }
+
+    /// The first slot of each value that an instruction may read.
+    fn read_by(&self, index: usize) -> impl Iterator<Item = usize> {
+        use Op::*;
+        let instruction = &self.instructions[index];
+        let [a, b, c] = [instruction.a, instruction.b, instruction.c].map(usize::from);
+        let (named, arguments): (&[usize], _) = match instruction.fetch().0 {
+            // A receiver that is still in `b` has not been copied to `a`.
+            _ if matches!(self.sites[index].effect, Effect::Call(_)) => {
+                (&[b], a + usize::from(a != b)..a + c)
+            }
+            Nop | Count | Word | Wide | Root | Goto | GetStaticByte | GetStaticWord
+            | GetStaticWide | GetStatic | New | ReturnVoid | LockClass | UnlockAll => (&[], 0..0),
+            PutStaticWord | PutStaticWide | PutStatic => (&[c], 0..0),
+            StoreByte | StoreShort | StoreWord | StoreWide | StoreReference => (&[a, b, c], 0..0),
+            Move | IntNegate | LongNegate | FloatNegate | DoubleNegate | Switch | Length => {
+                (&[b], 0..0)
+            }
+            op if op.is_among(AddConstant, XorConstant)
+                || op.is_among(IntToLong, DoubleToFloat)
+                || op.is_among(IfEqConstant, IfLeConstant)
+                || op.is_among(GetByte, GetWide) =>
+            {
+                (&[b], 0..0)
+            }
+            GetField | NewArray | CheckCast | InstanceOf | LinkCheckCast | LinkInstanceOf
+            | ReturnWord | ReturnWide | Throw | MonitorEnter | MonitorExit => (&[b], 0..0),
+            // What is not linked yet may read either.
+            _ => (&[b, c], 0..0),
+        };
+        SmallVec::<[usize; 3]>::from_slice(named)
+            .into_iter()
+            .chain(arguments)
+    }
+}

@@ -1,0 +1,71 @@
+//! What the interpreter notes for the compiler. Threads race to write it, and may lose a count.
+//!
+//! Each branch and call also has a byte in its instruction, and an instruction that is not linked has
+//! never run.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use fixedbitset::FixedBitSet;
+
+use super::{Code, Flow, Op};
+use crate::prelude::*;
+
+/// A virtual or an interface call, with the shapes of the first receivers that it has had.
+pub(crate) struct VirtualCall {
+    pub(crate) method: &'static Method,
+    /// What the receiver must implement: the method's holder, or an interface that inherits it.
+    pub(crate) named: &'static Class,
+    shapes: [AtomicU32; 3],
+}
+
+impl VirtualCall {
+    pub(crate) fn new(method: &'static Method, named: &'static Class) -> &'static Self {
+        Box::leak(Box::new(Self {
+            method,
+            named,
+            shapes: Default::default(),
+        }))
+    }
+
+    /// Notes the receiver, and returns its class.
+    #[inline(always)]
+    pub(crate) fn receive(&self, receiver: Obj) -> &'static Class {
+        let shape = receiver.shape();
+        for seen in &self.shapes {
+            match seen.load(Relaxed) {
+                0 => seen.store(shape, Relaxed),
+                other if other != shape => continue,
+                _ => {}
+            }
+            break;
+        }
+        Class::of_shape(shape)
+    }
+
+    /// The shapes that it has had, or none if there were more than two.
+    pub(crate) fn shapes(&self) -> impl Iterator<Item = u32> + use<> {
+        let [first, second, third] = self.shapes.each_ref().map(|shape| shape.load(Relaxed));
+        [first, second]
+            .into_iter()
+            .filter(move |&shape| shape != 0 && third == 0)
+    }
+}
+
+impl Code {
+    /// The number of instructions that seem to have run.
+    pub(crate) fn warm_size(&self) -> usize {
+        let (mut seen, mut pending) = (FixedBitSet::with_capacity(self.len()), vec![1]);
+        while let Some(index) = pending.pop() {
+            let instruction = &self.instructions[index];
+            if instruction.fetch().0 != Op::Link && !seen.put(index) {
+                let is_warm = |&next: &usize| {
+                    self.sites[index].flow != Flow::Branch
+                        || instruction.branches(next != index + 1) > 0
+                };
+                pending.extend(self.successors(index).filter(is_warm));
+            }
+        }
+        seen.count_ones(..)
+    }
+}

@@ -1,0 +1,397 @@
+//! Finds what a call runs, and inlines that if it pays.
+
+use std::hash::BuildHasher;
+use std::mem;
+use std::rc::Rc;
+
+use pirn_launcher::Command;
+use rustc_hash::FxBuildHasher;
+
+use super::control::Path;
+use super::state::Fact;
+use super::{Builder, MAX_SLOTS, Scope, Step, outline_of};
+use crate::class::Mark;
+use crate::code::{Code, Instruction, Op, VirtualCall, address_of, pointee};
+use crate::compiler::graph::{Assumption, Operation, Value};
+use crate::compiler::{is_commanded, tables};
+use crate::invoke::{Adapter, Chooser};
+use crate::natives::Body;
+use crate::prelude::*;
+
+/// The most instructions that a callee may have run to be inlined anywhere, at a call that has been
+/// made [`WARM_CALLS`] times, and at one whose count is full.
+const TINY_SIZE: usize = 8;
+const WARM_SIZE: usize = 24;
+const HOT_SIZE: usize = 80;
+const WARM_CALLS: u8 = 32;
+
+/// A callee whose own graph had more nodes is called instead.
+const MAX_COMPILED_NODES: usize = 450;
+
+/// The most nodes and callers that there may be where a method is inlined by choice, and where it is
+/// tiny or asks for it.
+const BUDGET: (usize, usize) = (1200, 12);
+const LIMIT: (usize, usize) = (5000, 40);
+
+/// A leaf is not tried once it has declined this often at a call, or if the code keeps failing.
+const TOLERATED_DECLINES: u8 = 8;
+const ATTEMPTS_WITH_LEAVES: u8 = 3;
+
+/// The paths on which a call has returned. Each has its result, if any, as its only slot.
+pub(super) type Returns = Vec<Path>;
+
+impl Builder<'_> {
+    pub(super) fn call(&mut self, op: Op, data: u64) -> Step {
+        let &Instruction { a, b, c, .. } = self.scope.instruction();
+        let has_receiver = !matches!(
+            op,
+            Op::CallStatic | Op::CallStaticLeaf | Op::CallStaticAdapter
+        );
+        let (mut arguments, mut slot) = (Vec::new(), a);
+        while slot < a + c {
+            let argument = self.get(if has_receiver && slot == a { b } else { slot })?;
+            slot += self.graph[argument].kind.slots() as u16;
+            arguments.push(argument);
+        }
+        if has_receiver && op != Op::CallEmpty {
+            self.non_null(arguments[0])?;
+        }
+        let (caller, mut returns) = (self.calling_frame(), Returns::new());
+        _ = self.dispatch(op, data, arguments, &mut returns);
+        self.callers.push(Rc::clone(&caller));
+        let merged = self.merge(returns, |_| true);
+        self.callers.pop();
+        merged?;
+        let result = (self.scope.result() != Kind::Void)
+            .then(|| self.get(0))
+            .transpose()?;
+        let values = caller
+            .values
+            .iter()
+            .copied()
+            .chain(result.map(|result| (a, result)));
+        self.fill_slots(self.scope.code.slots.into(), values);
+        Ok(())
+    }
+
+    /// Sets the path aside as one on which a call has returned.
+    pub(super) fn suspend_with(&mut self, result: Option<Value>) -> Path {
+        self.fill_slots(2, result.map(|result| (0, result)));
+        self.suspend()
+    }
+
+    fn dispatch(
+        &mut self,
+        op: Op,
+        data: u64,
+        mut arguments: Vec<Value>,
+        returns: &mut Returns,
+    ) -> Step {
+        macro_rules! pointee {
+            ($type:ty) => {
+                // SAFETY: `Op` says what the data of each instruction points to.
+                unsafe { pointee::<$type>(data) }
+            };
+        }
+        let method = match op {
+            Op::CallStatic | Op::CallBound => pointee!(Method),
+            Op::CallStaticLeaf | Op::CallBoundLeaf | Op::CallEmpty => pointee!(Code).method,
+            Op::CallFromInterface => self
+                .cast(arguments[0], self.scope.code.method.holder())
+                .map(|()| pointee!(Method))?,
+            Op::CallVirtual | Op::CallInterface | Op::CallSubinterface => {
+                let call = pointee!(VirtualCall);
+                if op == Op::CallSubinterface {
+                    self.cast(arguments[0], call.named)?;
+                }
+                return self.call_selected(
+                    call.method,
+                    call.shapes().collect(),
+                    &arguments,
+                    returns,
+                );
+            }
+            _ => match pointee!(Adapter) {
+                Adapter::Call { method, appendix } => {
+                    arguments.extend(
+                        appendix
+                            .as_ref()
+                            .map(|appendix| self.object(appendix.get())),
+                    );
+                    method
+                }
+                Adapter::Choose(chooser) => return self.call_chosen(chooser, &arguments, returns),
+            },
+        };
+        self.call_known(method, &arguments, returns)
+    }
+
+    /// With a constant handle, one lambda form leads to the next, and all are inlined.
+    fn call_chosen(
+        &mut self,
+        chooser: &'static Chooser,
+        arguments: &[Value],
+        returns: &mut Returns,
+    ) -> Step {
+        let (namer, passed) = match (chooser, arguments) {
+            (Chooser::Form, [handle, ..]) => (self.object_of(*handle), arguments),
+            (Chooser::Static | Chooser::Special | Chooser::Selected, [passed @ .., member]) => {
+                (self.object_of(*member), passed)
+            }
+            _ => (None, arguments),
+        };
+        let Some(method) = namer.and_then(|namer| chooser.named_by(namer).ok()) else {
+            let target = self.push(Operation::Choose(chooser), Kind::Long, arguments);
+            return self.call_found(target, arguments, returns);
+        };
+        if *chooser != Chooser::Static {
+            self.non_null(passed[0])?;
+        }
+        if *chooser == Chooser::Selected {
+            self.call_selected(method, Vec::new(), passed, returns)
+        } else {
+            self.call_known(method, passed, returns)
+        }
+    }
+
+    /// `shapes` are those of all the receivers that the call has had, if they are few.
+    fn call_selected(
+        &mut self,
+        method: &'static Method,
+        shapes: Vec<u32>,
+        arguments: &[Value],
+        returns: &mut Returns,
+    ) -> Step {
+        let receiver = arguments[0];
+        let exact = self.exact_class(receiver);
+        if let Some(target) = exact.map_or_else(
+            || self.only_target(method, receiver),
+            |class| class.selected(method),
+        ) {
+            return self.call_known(target, arguments, returns);
+        }
+        let case = |shape: u32| Some((shape, Class::of_shape(shape).selected(method)?));
+        let cases: Vec<_> = shapes
+            .into_iter()
+            .filter(|_| exact.is_none())
+            .filter_map(case)
+            .collect();
+        let Some((&(last_shape, last_target), earlier)) = cases.split_last() else {
+            let shape = self.shape(receiver);
+            let target = self.push(Operation::Target(method), Kind::Long, &[shape]);
+            return self.call_found(target, arguments, returns);
+        };
+        for &(shape, target) in earlier {
+            let test = self.has_shape(receiver, shape);
+            let other = self.split(test);
+            _ = self.call_known(target, arguments, returns);
+            self.follow(other);
+        }
+        let test = self.has_shape(receiver, last_shape);
+        self.guard(test)?;
+        self.call_known(last_target, arguments, returns)
+    }
+
+    /// What every class that is loaded selects for the call. The code is discarded if that changes.
+    fn only_target(&mut self, method: &'static Method, receiver: Value) -> Option<&'static Method> {
+        // The verifier has not checked that a receiver implements an interface.
+        let is_usable =
+            |class: &&Class| !class.is_interface() && class.is_subtype_of(method.holder());
+        let class = self
+            .bounds(receiver)
+            .chain([method.holder()])
+            .find(is_usable)
+            .filter(|_| !method.holder().is_interface())?;
+        let mut known = self.graph.assumptions.iter();
+        if let Some(known) = known.find(|known| known.class == class && known.method == method) {
+            return Some(known.target);
+        }
+        let target = Class::all()
+            .filter(|other| other.is_subtype_of(class))
+            .find_map(|other| other.selected(method))?;
+        let assumption = Assumption {
+            class,
+            method,
+            target,
+        };
+        Class::all()
+            .all(|other| assumption.holds_for(other))
+            .then(|| {
+                self.graph.assumptions.push(assumption);
+                target
+            })
+    }
+
+    /// `target` is the address of a method, or zero if the interpreter must find it.
+    fn call_found(&mut self, target: Value, arguments: &[Value], returns: &mut Returns) -> Step {
+        self.non_null(target)?;
+        self.call_address(target, arguments, returns);
+        Ok(())
+    }
+
+    fn call_address(&mut self, target: Value, arguments: &[Value], returns: &mut Returns) {
+        let (snapshot, kind) = (
+            self.snapshot_with(self.calling_frame()),
+            self.scope.result(),
+        );
+        let result = self.push_at(
+            snapshot,
+            Operation::Call,
+            kind,
+            &[&[target], arguments].concat(),
+        );
+        self.state.forget_memory();
+        returns.push(self.suspend_with((kind != Kind::Void).then_some(result)));
+    }
+
+    pub(super) fn call_leaf(&mut self, body: Body, kind: Kind, arguments: &[Value]) -> Value {
+        let restart = self.restart();
+        let result = self.push_at(restart, Operation::Leaf(body as usize), kind, arguments);
+        self.state.forget_memory();
+        result
+    }
+
+    fn call_known(
+        &mut self,
+        method: &'static Method,
+        arguments: &[Value],
+        returns: &mut Returns,
+    ) -> Step {
+        let instruction = self.scope.instruction();
+        // A leaf's own call counts only when it has declined. Of any other, nothing is known.
+        let is_own = matches!(
+            instruction.fetch().0,
+            Op::CallStaticLeaf | Op::CallBoundLeaf
+        );
+        let declines = is_own && instruction.calls() > TOLERATED_DECLINES;
+        let may_decline = declines || !is_own && self.attempt >= ATTEMPTS_WITH_LEAVES;
+        let Some(code) = method.entry.plain().filter(|code| !code.has_breakpoints()) else {
+            return self.call_directly(method, arguments, returns);
+        };
+        if !declines && self.replace(method, arguments, returns)? {
+            self.depend_on(method);
+        } else if let Some(leaf) = code.leaf.filter(|_| !may_decline) {
+            self.depend_on(method);
+            let result = self.call_leaf(leaf, code.result, arguments);
+            returns.push(self.suspend_with((code.result != Kind::Void).then_some(result)));
+        } else if self.should_inline(code, arguments) {
+            self.depend_on(method);
+            returns.extend(self.inline(code, arguments));
+        } else {
+            self.call_directly(method, arguments, returns)?;
+        }
+        Ok(())
+    }
+
+    fn call_directly(
+        &mut self,
+        method: &'static Method,
+        arguments: &[Value],
+        returns: &mut Returns,
+    ) -> Step {
+        let target = self.constant(Kind::Long, address_of(tables::callable(method)));
+        self.call_address(target, arguments, returns);
+        Ok(())
+    }
+
+    fn depend_on(&mut self, method: &'static Method) {
+        if !self.graph.methods.contains(&method) {
+            self.graph.methods.push(method);
+        }
+    }
+
+    fn should_inline(&self, code: &'static Code, arguments: &[Value]) -> bool {
+        let method = code.method;
+        if code.does_nothing() && method.holder().is_trusted {
+            return true;
+        }
+        let is_forbidden = method.has_mark(Mark::DontInline)
+            || is_commanded(Some(Command::DontInline), method)
+            || !is_commanded(None, method);
+        // An exception is made by code that is about to be left anyway.
+        let makes_exception = method.is_constructor()
+            && method
+                .holder()
+                .lineage()
+                .any(|class| class.name == "java/lang/Throwable");
+        if is_forbidden
+            || makes_exception
+            || !code.is_bytecode()
+            || code.slots > MAX_SLOTS / 8
+            || code.len() > LIMIT.0 / 4
+        {
+            return false;
+        }
+        let is_within = |(nodes, callers): (usize, usize)| {
+            self.graph.nodes.len() < nodes && self.callers.len() < callers
+        };
+        let running = self
+            .callers
+            .iter()
+            .map(|frame| frame.code)
+            .chain([self.scope.code]);
+        let recursions = running.filter(|other| other.id == code.id).count();
+        let size = code.warm_size();
+        if method.has_mark(Mark::LambdaForm)
+            || is_commanded(Some(Command::Inline), method) && recursions == 0
+        {
+            return is_within(LIMIT);
+        }
+        if recursions == 0 && (size <= TINY_SIZE || method.has_mark(Mark::ForceInline)) {
+            return is_within(LIMIT);
+        }
+        let allowance = match self.scope.instruction().calls() {
+            Instruction::MANY_CALLS => HOT_SIZE,
+            WARM_CALLS.. => WARM_SIZE,
+            _ => TINY_SIZE,
+        };
+        // Inlining may let an argument be removed.
+        let worth = if arguments
+            .iter()
+            .any(|&argument| self.is_unescaped(argument))
+        {
+            2
+        } else {
+            1
+        };
+        let compiled_size = code
+            .counter()
+            .and_then(|counter| counter.compilation())
+            .map_or(0, |compilation| compilation.size);
+        is_within(BUDGET)
+            && recursions <= 1
+            && size <= allowance * worth
+            && compiled_size <= MAX_COMPILED_NODES * worth
+    }
+
+    fn inline(&mut self, code: &'static Code, arguments: &[Value]) -> Returns {
+        let outline = Rc::clone(
+            self.outlines
+                .entry(code.id)
+                .or_insert_with(|| Rc::new(outline_of(code, 1))),
+        );
+        let path = FxBuildHasher.hash_one((self.scope.path, self.scope.index, code.id, 1));
+        self.callers.push(self.calling_frame());
+        let caller = mem::replace(&mut self.scope, Scope::new(code, outline, path));
+        let slots = arguments.iter().scan(0, |slot: &mut u16, &argument| {
+            let next = *slot + self.graph[argument].kind.slots() as u16;
+            Some((mem::replace(slot, next), argument))
+        });
+        self.fill_slots(code.slots.into(), slots.collect::<Vec<_>>());
+        if !code.method.is_static()
+            && !code.method.holder().is_interface()
+            && self.exact_class(arguments[0]).is_none()
+        {
+            self.state
+                .facts
+                .push((arguments[0], Fact::Instance(code.method.holder())));
+        }
+        // It must see that its arena has been closed.
+        if code.method.has_mark(Mark::Scoped) {
+            self.state.remembered.clear();
+        }
+        self.run_method();
+        self.callers.pop();
+        mem::replace(&mut self.scope, caller).progress.returns
+    }
+}

@@ -1,0 +1,138 @@
+//! The compiler's thread, which starts at the first request and takes the hottest each time.
+
+use std::sync::Once;
+use std::time::{Duration, Instant};
+use std::{mem, ptr};
+
+use pirn::sync::{Condvar, Mutex};
+
+use super::backend::Backend;
+use super::lower::Offsets;
+use super::{Compilation, Counter, deoptimize, install, settings, stubs};
+use crate::boot;
+use crate::prelude::*;
+use crate::thread::{self, Attachment};
+
+/// A request is forgotten if the interpreter has not run its code for this long. Its callers have
+/// inlined it by then, or the program has moved on.
+const STALE_AFTER: Duration = Duration::from_millis(50);
+
+struct Request {
+    counter: &'static Counter,
+    /// What the counter said when it was last seen to change, and when that was.
+    seen: (i32, Instant),
+    heat: u32,
+}
+
+struct Queue {
+    requests: Vec<Request>,
+    compiling: Option<&'static Counter>,
+    /// Code that agents have yet to hear the end of.
+    retired: Vec<&'static Compilation>,
+}
+
+/// A thread that is inside never waits for it.
+static QUEUE: Mutex<Queue> = Mutex::new(Queue {
+    requests: Vec::new(),
+    compiling: None,
+    retired: Vec::new(),
+});
+static HAS_WORK: Condvar = Condvar::new();
+static HAS_FINISHED: Condvar = Condvar::new();
+
+/// The caller has claimed the counter.
+pub(super) fn submit(thread: &JavaThread, counter: &'static Counter) {
+    static STARTED: Once = Once::new();
+    if !super::is_commanded(None, counter.method) {
+        return;
+    }
+    // The caller may be using its carrier's buffers.
+    pirn::vm::pin();
+    thread.outside(|| {
+        STARTED.call_once(start);
+        let mut queue = QUEUE.lock();
+        let seen = (counter.remaining(), Instant::now());
+        queue.requests.push(Request {
+            counter,
+            seen,
+            heat: 0,
+        });
+        HAS_WORK.notify_one();
+        HAS_FINISHED.wait_while(&mut queue, |queue| {
+            let mut pending = queue
+                .requests
+                .iter()
+                .map(|request| request.counter)
+                .chain(queue.compiling);
+            !settings().in_background && pending.any(|other| ptr::eq(other, counter))
+        });
+    });
+    pirn::vm::unpin();
+}
+
+/// The caller is outside.
+pub(super) fn report_retired(compilations: impl IntoIterator<Item = &'static Compilation>) {
+    QUEUE.lock().retired.extend(compilations);
+    HAS_WORK.notify_one();
+}
+
+fn start() {
+    let spawn = |name: &str, body: fn()| {
+        thread::spawn_os_thread(name, 0, body)
+            .unwrap_or_else(|error| boot::abort(format_args!("{name} cannot start: {error}")));
+    };
+    spawn("pirn-compiler", serve);
+    if settings().deoptimize_a_lot || settings().deoptimize_objects_a_lot {
+        spawn("pirn-deoptimizer", deoptimize::harass);
+    }
+}
+
+fn serve() {
+    let mut backend = Backend::new();
+    let attachment = Attachment::new();
+    let thread = attachment.thread();
+    stubs::make(&mut backend, Offsets::of(thread));
+    loop {
+        let (counter, retired) = thread.outside(next_work);
+        retired
+            .into_iter()
+            .for_each(|compilation| install::announce(thread, compilation, false));
+        if let Some(counter) = counter {
+            thread.scope(|| install::compile(thread, &mut backend, counter));
+        }
+    }
+}
+
+fn next_work() -> (Option<&'static Counter>, Vec<&'static Compilation>) {
+    let mut queue = QUEUE.lock();
+    queue.compiling = None;
+    HAS_FINISHED.notify_all();
+    HAS_WORK.wait_while(&mut queue, |queue| {
+        queue.requests.is_empty() && queue.retired.is_empty()
+    });
+    let now = Instant::now();
+    queue.requests.retain_mut(|request| request.refresh(now));
+    let hottest = (0..queue.requests.len()).max_by_key(|&index| queue.requests[index].heat);
+    queue.compiling = hottest.map(|index| queue.requests.swap_remove(index).counter);
+    (queue.compiling, mem::take(&mut queue.retired))
+}
+
+impl Request {
+    /// Returns whether it is still wanted.
+    fn refresh(&mut self, now: Instant) -> bool {
+        let (remaining, (before, since)) = (self.counter.remaining(), self.seen);
+        // Nothing counts while a thread waits for the code, or while older code is in use.
+        if !settings().in_background || self.counter.compilation().is_some() {
+            self.heat = u32::MAX;
+            return true;
+        }
+        self.heat = (self.heat / 2).saturating_add(before.abs_diff(remaining));
+        if remaining != before {
+            self.seen = (remaining, now);
+        } else if now - since > STALE_AFTER {
+            self.counter.restart();
+            return false;
+        }
+        true
+    }
+}

@@ -1,0 +1,116 @@
+//! What a compiled frame holds at each place where it can stop.
+
+use super::Compilation;
+use super::graph::{Resumption, Taken};
+use crate::code::{Code, Instruction};
+use crate::prelude::*;
+use crate::thread::Frame;
+
+static SITES: boxcar::Vec<Site> = boxcar::Vec::new();
+
+/// Where a value is.
+#[derive(Clone, Copy)]
+pub(super) enum Place {
+    /// In a slot of the compiled frame.
+    Word(u16),
+    Wide(u16),
+    /// It is a constant.
+    KnownWord(u32),
+    KnownWide(u64),
+    KnownObject(&'static Global),
+    /// It is this one of the site's removed objects.
+    Removed(u16),
+}
+
+/// A method in progress, as the interpreter would have it.
+pub(crate) struct InlinedFrame {
+    pub(crate) code: &'static Code,
+    pub(crate) bci: u16,
+    /// Of its instruction.
+    pub(super) index: u32,
+    /// The slots that are still of use.
+    pub(super) values: Box<[(u16, Place)]>,
+}
+
+pub(super) struct Monitor {
+    pub(super) object: Place,
+    /// The index of the frame that entered it.
+    pub(super) level: u8,
+    pub(super) taken: Taken,
+}
+
+/// An object that has not been allocated.
+pub(super) struct RemovedObject {
+    pub(super) class: &'static Class,
+    /// If it is an array.
+    pub(super) length: u32,
+    /// By offset. The others are zero.
+    pub(super) fields: Box<[(u32, Kind, Place)]>,
+}
+
+pub(crate) struct Site {
+    pub(crate) compilation: &'static Compilation,
+    /// Oldest first. All but the last are at a call.
+    pub(crate) frames: Box<[InlinedFrame]>,
+    /// Where a callee's slots begin.
+    pub(crate) slots: u16,
+    /// The slots that hold references.
+    pub(crate) references: Box<[u16]>,
+    pub(super) resumption: Resumption,
+    /// Oldest first.
+    pub(super) monitors: Box<[Monitor]>,
+    pub(super) removed: Box<[RemovedObject]>,
+    /// The slots with objects that exist, but which the code takes for its own alone.
+    pub(super) confined: Box<[u16]>,
+    /// An exception finds no handler here, and no monitor to exit.
+    pub(super) is_transparent: bool,
+}
+
+impl InlinedFrame {
+    #[inline]
+    pub(crate) fn at(&self) -> *const Instruction {
+        self.code.instruction(self.index as usize)
+    }
+
+    pub(super) fn place_of(&self, slot: u16) -> Option<Place> {
+        self.values
+            .iter()
+            .find(|(own, _)| *own == slot)
+            .map(|&(_, place)| place)
+    }
+}
+
+impl Site {
+    /// Returns what a [`Frame`] at this site has for its `code`.
+    pub(super) fn publish(self) -> u32 {
+        let id = SITES.push(self) as u32;
+        assert!(id < Frame::REBUILT - 1, "there is too much compiled code");
+        Frame::COMPILED | id
+    }
+
+    #[inline]
+    pub(crate) fn with_id(id: u32) -> &'static Self {
+        &SITES[id as usize]
+    }
+
+    /// Whether the code relies on nobody else's seeing some of its objects.
+    pub(crate) fn hides_objects(&self) -> bool {
+        !self.removed.is_empty() || !self.confined.is_empty()
+    }
+
+    /// Whether one of those is in this slot of the frame at `level`.
+    pub(crate) fn hides_object_in(&self, level: usize, slot: u16) -> bool {
+        match self.frames[level].place_of(slot) {
+            Some(Place::Removed(_)) => true,
+            Some(Place::Word(own)) => self.confined.contains(&own),
+            _ => false,
+        }
+    }
+
+    /// Whether one of those should be locked.
+    pub(crate) fn hides_locks(&self) -> bool {
+        self.monitors
+            .iter()
+            .any(|monitor| monitor.taken == Taken::Never)
+    }
+}

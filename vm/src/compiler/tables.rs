@@ -1,0 +1,138 @@
+//! Tables by the shape of an object, with which compiled code tests a type or selects a method in one
+//! load. They are filled in as shapes come, and only the pages in use take memory.
+
+use std::ptr;
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicPtr, AtomicU8};
+
+use memmap2::MmapMut;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use super::stubs;
+use crate::boot;
+use crate::prelude::*;
+
+/// This shape and all later ones share an entry, which stays zero. They take the slow path.
+pub(super) const LAST_SHAPE: u32 = u16::MAX as u32;
+
+/// What a table of subtypes says. Null counts as having the shape 0, and zero means not yet known.
+pub(super) const IS_SUBTYPE: u8 = 1;
+const IS_OTHER: u8 = 2;
+pub(super) const IS_NULL: u8 = 4;
+
+#[repr(transparent)]
+pub(super) struct Table<Entry>([Entry; LAST_SHAPE as usize + 1]);
+
+type Tables<Entry> = LazyLock<Mutex<FxHashMap<usize, &'static Table<Entry>>>>;
+
+/// For each array class of references, the subtypes of its component.
+pub(super) static ELEMENTS: LazyLock<&Table<AtomicPtr<Table<AtomicU8>>>> = LazyLock::new(|| {
+    // SAFETY: zeros are null pointers.
+    unsafe { Table::zeroed() }
+});
+
+impl<Entry> Table<Entry> {
+    /// # Safety
+    ///
+    /// Zeros make an `Entry`.
+    unsafe fn zeroed() -> &'static Self {
+        let pages = MmapMut::map_anon(size_of::<Self>());
+        let pages = pages.unwrap_or_else(|error| {
+            boot::abort(format_args!("the compiler cannot map a table: {error}"))
+        });
+        // SAFETY: the pages are large enough, and are never unmapped.
+        unsafe { &*Box::leak(Box::new(pages)).as_mut_ptr().cast() }
+    }
+
+    fn entry(&self, shape: u32) -> Option<&Entry> {
+        self.0[..LAST_SHAPE as usize].get(shape as usize)
+    }
+}
+
+impl Table<AtomicU8> {
+    pub(super) fn of_subtypes(class: &'static Class) -> &'static Self {
+        static ALL: Tables<AtomicU8> = LazyLock::new(Mutex::default);
+        ALL.lock()
+            .entry(ptr::from_ref(class).addr())
+            .or_insert_with(|| {
+                // SAFETY: any bits make an integer.
+                let table = unsafe { Self::zeroed() };
+                table.0[0].store(IS_NULL, Relaxed);
+                table
+            })
+    }
+
+    /// One in which nothing is ever entered.
+    pub(super) fn blank() -> &'static Self {
+        // SAFETY: any bits make an integer.
+        static BLANK: LazyLock<&Table<AtomicU8>> = LazyLock::new(|| unsafe { Table::zeroed() });
+        *BLANK
+    }
+
+    /// It is the table of `class`.
+    pub(super) fn learn(&self, shape: u32, class: &Class) -> u8 {
+        let verdict = verdict(shape, class);
+        self.entry(shape)
+            .inspect(|entry| entry.store(verdict, Relaxed));
+        verdict
+    }
+}
+
+fn verdict(shape: u32, class: &Class) -> u8 {
+    match shape {
+        0 => IS_NULL,
+        _ if Class::of_shape(shape).is_subtype_of(class) => IS_SUBTYPE,
+        _ => IS_OTHER,
+    }
+}
+
+/// What the table of an array's component says of a shape.
+pub(super) fn learn_element(array_shape: u32, shape: u32) -> u8 {
+    let component = Class::of_shape(array_shape)
+        .component()
+        .expect("it is an array");
+    let Some(entry) = ELEMENTS.entry(array_shape) else {
+        return verdict(shape, component);
+    };
+    // SAFETY: an entry is null, or a table.
+    let table = unsafe { entry.load(Acquire).as_ref() }.unwrap_or_else(|| {
+        let table = Table::of_subtypes(component);
+        entry.store(ptr::from_ref(table).cast_mut(), Release);
+        table
+    });
+    table.learn(shape, component)
+}
+
+impl Table<AtomicPtr<Method>> {
+    pub(super) fn of_targets(method: &'static Method) -> &'static Self {
+        static ALL: Tables<AtomicPtr<Method>> = LazyLock::new(Mutex::default);
+        // SAFETY: zeros are null pointers.
+        ALL.lock()
+            .entry(ptr::from_ref(method).addr())
+            .or_insert_with(|| unsafe { Self::zeroed() })
+    }
+
+    /// It is the table of `method`. `None` if the interpreter has not made such a call yet.
+    pub(super) fn learn(&self, shape: u32, method: &Method) -> Option<&'static Method> {
+        let target = callable(Class::of_shape(shape).selected(method)?);
+        self.entry(shape)
+            .inspect(|entry| entry.store(ptr::from_ref(target).cast_mut(), Release));
+        Some(target)
+    }
+}
+
+/// Gives the method something for compiled code to call.
+pub(super) fn callable(method: &'static Method) -> &'static Method {
+    let native = &method.entry.native;
+    if native.load(Acquire) == 0 {
+        _ = native.compare_exchange(
+            0,
+            stubs::get().interpret.as_ptr().expose_provenance(),
+            Release,
+            Acquire,
+        );
+    }
+    method
+}
