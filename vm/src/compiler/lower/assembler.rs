@@ -244,6 +244,15 @@ impl<'a> Assembler<'a> {
         if matches!(kind, Kind::Byte | Kind::Short) && self.type_of(bits).bits() < width.bits() {
             return self.ins().sextend(width, bits);
         }
+        // The interpreter returns a single slot with whatever was in the next.
+        let bits = self.resize(
+            if kind.slots() == 2 {
+                types::I64
+            } else {
+                types::I32
+            },
+            bits,
+        );
         let bits = self.resize(width.as_int(), bits);
         match kind {
             Kind::Reference => self.ins().ishl_imm_u(bits, REFERENCE_SHIFT),

@@ -255,7 +255,7 @@ impl Lowering<'_> {
         let needed = &self.liveness.needed_by[block];
         let body = loop_body(block, sources.len(), |block| &sources[block]);
         let is_loop = body.contains(block);
-        if !is_loop && arrivals.len() == 1 {
+        if !is_loop && arrivals.len() == 1 && self.graph.blocks[block].parameters.is_empty() {
             let Arrival { label, status, .. } = arrivals.remove(0);
             self.status = status;
             self.status
