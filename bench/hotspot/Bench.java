@@ -27,19 +27,26 @@ final class Bench {
     }
 
     public static void main(String[] args) throws Exception {
+        Map<String, Long> counted = Fairness.carrierTimes();
         for (String line; (line = IO.readln()) != null; ) {
             int[] request = Arrays.stream(line.split(" ")).mapToInt(Integer::parseInt).toArray();
             FutureTask<Round> round = new FutureTask<>(() -> run(args[0], request[0], request[1]));
-            Map<String, Long> before = Fairness.carrierTimes();
             Thread.startVirtualThread(round);
             Round finished = round.get();
-            Map<String, Long> work = Fairness.carrierTimes();
-            work.replaceAll((carrier, time) -> time - before.getOrDefault(carrier, 0L));
-            IO.println(finished.toJson(List.copyOf(work.values())));
+            // Since the last reply, because a server works between its rounds.
+            Map<String, Long> before = counted;
+            counted = Fairness.carrierTimes();
+            List<Long> work = new ArrayList<>();
+            counted.forEach((carrier, time) -> work.add(time - before.getOrDefault(carrier, 0L)));
+            IO.println(finished.toJson(work));
         }
     }
 
     private static Round run(String workload, int size, int repeats) throws Exception {
+        if (size == 0) {
+            // Only the carriers' times are wanted.
+            return new Round(0, 0, 0);
+        }
         long start = System.nanoTime();
         return switch (workload) {
             case "yield" -> Round.since(start, yields(size, repeats));
@@ -92,7 +99,7 @@ final class Bench {
             return this;
         }
 
-        final long join() throws InterruptedException {
+        long join() throws InterruptedException {
             thread.join();
             return result;
         }
@@ -113,13 +120,9 @@ final class Bench {
             long call() {
                 long count = 0;
                 for (; count < repeats; count++) {
-                    if (Fairness.CLOCKED) {
-                        long since = System.nanoTime();
-                        Thread.yield();
-                        Fairness.endWait(since);
-                    } else {
-                        Thread.yield();
-                    }
+                    long since = Fairness.now();
+                    Thread.yield();
+                    Fairness.endWait(since);
                 }
                 return count;
             }
@@ -129,10 +132,37 @@ final class Bench {
 
     /** Starts a thread that sums a range. A range of one has no children. */
     private static Task startTree(int first, int leaves) {
+        if (Fairness.CLOCKED) {
+            return startClockedTree(first, leaves);
+        }
         return new Task() {
             @Override
             long call() throws InterruptedException {
                 return skynet(first, leaves);
+            }
+        }.start();
+    }
+
+    /** Clocks the thread's wait for its first run, and its joiner's wait after its end. */
+    private static Task startClockedTree(int first, int leaves) {
+        return new Task() {
+            private final long startedAt = System.nanoTime();
+            private long endedAt;
+
+            @Override
+            long call() throws InterruptedException {
+                Fairness.endWait(startedAt);
+                long sum = skynet(first, leaves);
+                endedAt = System.nanoTime();
+                return sum;
+            }
+
+            @Override
+            long join() throws InterruptedException {
+                long askedAt = System.nanoTime();
+                long sum = super.join();
+                Fairness.endWait(Math.max(askedAt, endedAt));
+                return sum;
             }
         }.start();
     }
@@ -183,9 +213,7 @@ final class Bench {
                             while (!open) {
                                 LockSupport.park();
                             }
-                            if (Fairness.CLOCKED) {
-                                Fairness.endWait(openedAt);
-                            }
+                            Fairness.endWait(openedAt);
                             return compute(seed, steps);
                         }
                     }.start();

@@ -13,11 +13,32 @@ final class Fairness {
 
     private static final AtomicLong LONGEST = new AtomicLong();
 
+    /** The time, in the pass that clocks waits. */
+    static long now() {
+        return CLOCKED ? System.nanoTime() : 0;
+    }
+
     /** Records that a thread runs, which became runnable at {@code since}. */
     static void endWait(long since) {
+        if (!CLOCKED) {
+            return;
+        }
         long nanos = System.nanoTime() - since;
         if (nanos > LONGEST.get()) {
             LONGEST.accumulateAndGet(nanos, Math::max);
+        }
+    }
+
+    /** Clocks two threads that take turns. Their own hand-over orders its calls. */
+    static class Turns {
+        private long passedAt = now();
+
+        /** The turn that the partner passed has come, and is about to be passed back. */
+        final void clockTurn() {
+            if (CLOCKED) {
+                endWait(passedAt);
+                passedAt = now();
+            }
         }
     }
 

@@ -3,18 +3,10 @@ import java.util.concurrent.locks.LockSupport;
 /** Pairs of threads that take turns, through the VM's own two ways to wait. */
 final class Handoffs {
     /** A counter that the even player and the odd one add to by turns. */
-    private abstract static class Game {
+    private abstract static class Game extends Fairness.Turns {
         abstract void play(int parity, int turns) throws InterruptedException;
 
         abstract long count();
-
-        private long passedAt = System.nanoTime();
-
-        /** The turn that the partner passed has come, and is about to be passed back. */
-        final void clockTurn() {
-            Fairness.endWait(passedAt);
-            passedAt = System.nanoTime();
-        }
     }
 
     private static final class Parking extends Game {
@@ -33,9 +25,7 @@ final class Handoffs {
                 while ((count & 1) != parity) {
                     LockSupport.park();
                 }
-                if (Fairness.CLOCKED) {
-                    clockTurn();
-                }
+                clockTurn();
                 count++;
                 // A partner that is not there yet will see the count.
                 LockSupport.unpark(parity == 0 ? odd : even);
@@ -57,9 +47,7 @@ final class Handoffs {
                 while ((count & 1) != parity) {
                     wait();
                 }
-                if (Fairness.CLOCKED) {
-                    clockTurn();
-                }
+                clockTurn();
                 count++;
                 notify();
             }

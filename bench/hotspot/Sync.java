@@ -33,9 +33,12 @@ final class Sync {
         return Bench.joinAll(startAll(size, _ -> {
             BlockingQueue<Long> ping = new ArrayBlockingQueue<>(1);
             BlockingQueue<Long> pong = new ArrayBlockingQueue<>(1);
+            Fairness.Turns turns = new Fairness.Turns();
             Bench.Task[] partner = startAll(1, _ -> {
                 for (int i = 0; i < repeats; i++) {
-                    pong.put(ping.take() + 1);
+                    long count = ping.take();
+                    turns.clockTurn();
+                    pong.put(count + 1);
                 }
                 return 0;
             });
@@ -43,6 +46,7 @@ final class Sync {
             for (int i = 0; i < repeats; i++) {
                 ping.put(count);
                 count = pong.take();
+                turns.clockTurn();
             }
             return count + Bench.joinAll(partner);
         }));
@@ -53,7 +57,9 @@ final class Sync {
         Bench.Task[] senders = startAll(size, number -> {
             Integer boxed = number;
             for (int i = 0; i < repeats; i++) {
+                long since = Fairness.now();
                 numbers.put(boxed);
+                Fairness.endWait(since);
             }
             return 0;
         });
@@ -69,8 +75,10 @@ final class Sync {
         long value;
 
         void add(long amount) {
+            long since = Fairness.now();
             lock.lock();
             try {
+                Fairness.endWait(since);
                 value += amount;
             } finally {
                 lock.unlock();

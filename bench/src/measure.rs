@@ -186,14 +186,10 @@ fn setup_of(benchmark: &Benchmark, contender: Contender, carriers: usize, pass: 
 
 /// Every kind of process that the benchmark's rows need, some more than once.
 fn setups(benchmark: &Benchmark) -> Vec<Setup> {
-    let has_waits_pass = !benchmark.workload.is_served()
-        && !matches!(
-            benchmark.workload,
-            Workload::Dump | Workload::SuspendAll | Workload::Monitor | Workload::Revocation
-        );
+    let has_waits_pass = benchmark.workload.has_waits_pass();
     let mut setups = Vec::new();
     for &Goal(mode, metric, _) in benchmark.goals {
-        for &contender in benchmark.peers.iter().chain([&mode]) {
+        for contender in benchmark.others().chain([mode]) {
             let setup =
                 |carriers: usize, pass: Pass| setup_of(benchmark, contender, carriers, pass);
             for &carriers in benchmark.carriers {

@@ -9,11 +9,11 @@ use crate::suite::{Benchmark, Goal, Metric, Target};
 /// Prints a table for each run of benchmarks that have the same peers, then the failures.
 pub(crate) fn print(comparisons: &[Comparison]) {
     for table in comparisons.chunk_by(|a, b| share_a_table(a.benchmark, b.benchmark)) {
-        let peers = table[0].benchmark.peers.iter().map(Contender::to_string);
+        let peers = table[0].benchmark.others();
         let header = format!(
             "| Benchmark | Size | Carriers | Mode | Unit | Ours | {}Ratio | Target | Met \
              | Longest wait | Carriers' shares |",
-            peers.map(|peer| peer + " | ").collect::<String>()
+            peers.map(|peer| format!("{peer} | ")).collect::<String>()
         );
         let columns = header.matches('|').count() - 1;
         println!("\n{header}\n{}|", "|---".repeat(columns));
@@ -23,6 +23,9 @@ pub(crate) fn print(comparisons: &[Comparison]) {
                     println!("| {} |", row(comparison, carriers, goal).join(" | "));
                 }
             }
+        }
+        if let Some(means) = means(table) {
+            println!("\n{means}");
         }
     }
     println!();
@@ -39,7 +42,38 @@ pub(crate) fn print(comparisons: &[Comparison]) {
 
 /// A benchmark that runs on several numbers of carriers fills a table by itself.
 fn share_a_table(a: &Benchmark, b: &Benchmark) -> bool {
-    a.name == b.name || (a.peers == b.peers && a.carriers.len() == 1 && b.carriers.len() == 1)
+    a.name == b.name
+        || (a.others().eq(b.others()) && a.carriers.len() == 1 && b.carriers.len() == 1)
+}
+
+/// The geometric mean of the rows' ratios to each other contender, if the target is about that.
+fn means(table: &[Comparison]) -> Option<String> {
+    let benchmark = table[0].benchmark;
+    let &[Goal(mode, metric, Target::MeanRatio(least))] = benchmark.goals else {
+        return None;
+    };
+    let against = |other: Contender| {
+        let ratios = table.iter().map(|comparison| {
+            let figure = |who: Contender| comparison.figure(who, benchmark.carriers[0], metric);
+            ratio_to_best(metric, figure(mode)?, figure(other).into_iter())
+        });
+        let Some(mean) = geometric_mean(ratios) else {
+            return format!("none against {other}, since a row failed");
+        };
+        let verdict = if mean >= least { "met" } else { "**missed**" };
+        if benchmark.peers.contains(&other) {
+            format!("{mean:.2}x against {other} (target ≥ {least:.2}x, {verdict})")
+        } else {
+            format!("{mean:.2}x against {other}")
+        }
+    };
+    let means: Vec<String> = benchmark.others().map(against).collect();
+    Some(format!("Geometric mean: {}.", means.join("; ")))
+}
+
+fn geometric_mean(ratios: impl ExactSizeIterator<Item = Option<f64>>) -> Option<f64> {
+    let count = ratios.len() as f64;
+    Some(ratios.product::<Option<f64>>()?.powf(count.recip()))
 }
 
 /// One sample in one line.
@@ -67,12 +101,11 @@ pub(crate) fn summary(sample: &Sample) -> String {
 
 fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
     let &Goal(mode, metric, target) = goal;
-    let peers = comparison.benchmark.peers;
+    let benchmark = comparison.benchmark;
     let figure = |who: Contender| comparison.figure(who, carriers, metric);
     let figure_cell = |who: Contender| figure(who).map_or("fails".to_owned(), number);
     let ours = figure(mode);
-    let rivals = peers.iter().filter(|&&peer| peer != Contender::Epoll);
-    let theirs = rivals.filter_map(|&peer| figure(peer));
+    let theirs = benchmark.peers.iter().filter_map(|&peer| figure(peer));
     let ratio = ours.and_then(|ours| ratio_to_best(metric, ours, theirs));
     let (target, met) = judge(target, ours, ratio);
     let unit = match metric {
@@ -89,14 +122,14 @@ fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
     let is_speed = matches!(metric, Metric::Time | Metric::Scaling | Metric::Throughput);
 
     let mut cells = vec![
-        comparison.benchmark.name.to_owned(),
+        benchmark.name.to_owned(),
         comparison.size.to_string(),
         carriers.to_string(),
         mode.to_string(),
         unit.to_owned(),
         figure_cell(mode),
     ];
-    cells.extend(peers.iter().copied().map(figure_cell));
+    cells.extend(benchmark.others().map(figure_cell));
     let remarks = [
         ratio
             .filter(|ratio| ratio.is_finite())
@@ -128,7 +161,7 @@ fn judge(target: Target, ours: Option<f64>, ratio: Option<f64>) -> (Option<Strin
         Target::Ratio(least) => (format!("≥ {least:.2}x"), ratio.map(|ratio| ratio >= least)),
         Target::AtLeast(least) => (format!("≥ {least}"), ours.map(|ours| ours >= least)),
         Target::AtMost(most) => (format!("≤ {most}"), ours.map(|ours| ours <= most)),
-        Target::Untargeted => return (None, None),
+        Target::MeanRatio(_) | Target::Untargeted => return (None, None),
     };
     (Some(words), if ours.is_some() { met } else { Some(false) })
 }
@@ -168,6 +201,15 @@ fn duration(duration: Duration) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn takes_a_mean_only_of_all_the_rows() {
+        assert_eq!(
+            geometric_mean([Some(0.5), Some(8.0)].into_iter()),
+            Some(2.0)
+        );
+        assert_eq!(geometric_mean([Some(0.5), None].into_iter()), None);
+    }
 
     #[test]
     fn judges_against_the_best_peer_that_ran() {

@@ -5,7 +5,7 @@ use anyhow::{Result, ensure};
 use crate::contenders::Contender::{self, *};
 use crate::workload::Workload;
 use Metric::*;
-use Target::{AtLeast, AtMost, Ratio, Untargeted};
+use Target::{AtLeast, AtMost, MeanRatio, Ratio, Untargeted};
 
 /// A workload that pirn and some peers run side by side.
 pub(crate) struct Benchmark {
@@ -14,8 +14,17 @@ pub(crate) struct Benchmark {
     pub(crate) sizes: &'static [u64],
     pub(crate) carriers: &'static [usize],
     pub(crate) peers: &'static [Contender],
+    /// Measured and shown as the peers are, but left out of the ratio.
+    pub(crate) yardsticks: &'static [Contender],
     /// Each is a row of the report, at each size and number of carriers.
     pub(crate) goals: &'static [Goal],
+}
+
+impl Benchmark {
+    /// The peers, then the yardsticks.
+    pub(crate) fn others(&self) -> impl Iterator<Item = Contender> {
+        self.peers.iter().chain(self.yardsticks).copied()
+    }
 }
 
 /// A mode of pirn, what is measured of it, and what it should reach.
@@ -45,6 +54,8 @@ pub(crate) enum Metric {
 pub(crate) enum Target {
     /// At least this many times better than the best peer.
     Ratio(f64),
+    /// The same for the geometric mean of the table's rows, and nothing for each one.
+    MeanRatio(f64),
     AtMost(f64),
     AtLeast(f64),
     Untargeted,
@@ -64,6 +75,7 @@ const fn scheduling(name: &'static str, workload: Workload, sizes: &'static [u64
         sizes,
         carriers: &[2],
         peers: RUNTIMES,
+        yardsticks: &[],
         goals: TWICE_THE_BEST,
     }
 }
@@ -77,7 +89,7 @@ const fn blocking(name: &'static str, workload: Workload, sizes: &'static [u64])
 
 const fn server(name: &'static str, workload: Workload) -> Benchmark {
     Benchmark {
-        peers: &[Tokio, May, Go, Hotspot, Epoll],
+        yardsticks: &[Epoll],
         goals: &[
             Goal(Pirn, Throughput, Ratio(1.0)),
             Goal(Pirn, P99, Ratio(1.0)),
@@ -107,12 +119,11 @@ const fn java(name: &'static str, workload: Workload, sizes: &'static [u64]) -> 
     }
 }
 
-const NO_SLOWER: &[Goal] = &[Goal(PirnJava, Time, Ratio(1.0))];
-
 const fn kernel(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
     Benchmark {
-        peers: &[HotspotXint],
-        goals: NO_SLOWER,
+        peers: &[HotspotC1],
+        yardsticks: &[HotspotDefault],
+        goals: &[Goal(PirnJava, Time, MeanRatio(1.0))],
         ..scheduling(name, workload, sizes)
     }
 }
@@ -132,6 +143,7 @@ pub(crate) const SUITE: &[Benchmark] = &[
         sizes: &[0, 8],
         carriers: &[1],
         peers: &[Corosensei],
+        yardsticks: &[],
         goals: &[Goal(Continuation, Time, Ratio(1.0))],
     },
     scheduling("yield", Workload::Yield, &[1_000, 10_000]),
@@ -205,11 +217,19 @@ pub(crate) const SUITE: &[Benchmark] = &[
         ..scheduling("revocation", Workload::Revocation, &[10, 1_000_000])
     },
     Benchmark {
-        peers: &[PirnJava],
-        goals: &[Goal(PirnJavaBiased, Time, Untargeted)],
-        ..scheduling("java-monitor", Workload::Monitor, &[16])
+        goals: &[
+            Goal(PirnJava, Time, Ratio(2.0)),
+            Goal(PirnJavaBiased, Time, Ratio(2.0)),
+        ],
+        ..java("java-monitor", Workload::Monitor, &[16])
     },
     java("java-yield", Workload::Yield, &[1_000]),
+    java("java-spawn-batch", Workload::SpawnBatch, &[10_000, 100_000]),
+    java("java-spawn-serial", Workload::SpawnSerial, &[10_000]),
+    java("java-skynet", Workload::Skynet, &[100_000, 1_000_000]),
+    java("java-queue-pairs", Workload::PingPong, &[1, 100]),
+    java("java-queue-fan-in", Workload::FanIn, &[10, 1_000]),
+    java("java-lock", Workload::Mutex, &[10, 1_000]),
     java("java-ping-pong", Workload::ParkPingPong, &[1, 100]),
     java("java-wait-notify", Workload::WaitNotify, &[1, 100]),
     Benchmark {
@@ -226,11 +246,21 @@ pub(crate) const SUITE: &[Benchmark] = &[
     },
     java("java-mount-events", Workload::MountEvents, &[1_000]),
     java("java-suspend-all", Workload::SuspendAll, &[100_000]),
+    Benchmark {
+        goals: &[
+            Goal(PirnJava, Throughput, Ratio(1.0)),
+            Goal(PirnJava, P99, Untargeted),
+            Goal(PirnJava, Cpu, Untargeted),
+        ],
+        ..java("java-http", Workload::Http, &[100, 10_000])
+    },
     debugged("java-debugged-yield", Workload::Yield, &[1_000]),
     debugged("java-debugged-tree", Workload::Tree, &[100_000]),
     Benchmark {
         peers: &[HotspotUnshared],
-        goals: NO_SLOWER,
+        // The first shows what the compiler adds to a start.
+        yardsticks: &[PirnJavaXint, HotspotDefault],
+        goals: &[Goal(PirnJava, Time, Ratio(1.0))],
         ..scheduling("java-hello", Workload::Hello, &[5])
     },
     kernel("java-sieve", Workload::Sieve, &[100_000]),
@@ -263,9 +293,9 @@ mod tests {
 
     #[test]
     fn selects_by_whole_names_and_by_parts() {
-        let chosen = select("idle,spawn").unwrap();
+        let chosen = select("idle,serial").unwrap();
         let names: Vec<_> = chosen.iter().map(|benchmark| benchmark.name).collect();
-        assert_eq!(names, ["spawn-batch", "spawn-serial", "idle"]);
+        assert_eq!(names, ["spawn-serial", "idle", "java-spawn-serial"]);
         assert_eq!(select("").unwrap().len(), SUITE.len());
         let error = select("echo,nope").err().unwrap().to_string();
         assert!(error.starts_with("no benchmark matches `nope`"), "{error}");

@@ -109,6 +109,14 @@ impl Workload {
         matches!(self, Self::Echo | Self::Http | Self::Idle)
     }
 
+    /// Whether its threads clock their waits, in a process that is there for that.
+    pub(crate) fn has_waits_pass(self) -> bool {
+        use Workload::*;
+        let inspects = matches!(self, Dump | SuspendAll | Traces | Revocation);
+        let has_one_thread = matches!(self, Monitor | Hello | Sieve | Matrix | Tree | Words);
+        !(self.is_served() || inspects || has_one_thread)
+    }
+
     /// Shortens a time for the workloads that run on one carrier and on two, in twice the processes.
     pub(crate) fn pace(self, time: Duration) -> Duration {
         if self < Self::PingPong {

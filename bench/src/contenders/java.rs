@@ -63,7 +63,8 @@ fn launcher(contender: Contender) -> Result<Command> {
         // Spares each thread an entry in the set that thread dumps read.
         Contender::Hotspot => Some("-Djdk.trackAllThreads=false"),
         Contender::PirnJavaBiased => Some("-XX:+UseBiasedLocking"),
-        Contender::HotspotXint => Some("-Xint"),
+        Contender::PirnJavaXint => Some("-Xint"),
+        Contender::HotspotC1 => Some("-XX:TieredStopAtLevel=1"),
         Contender::HotspotUnshared => Some("-Xshare:off"),
         _ => None,
     });

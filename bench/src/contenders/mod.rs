@@ -44,6 +44,8 @@ pub(crate) enum Contender {
     PirnJavaDebugged,
     /// pirn's JVM, with `-XX:+UseBiasedLocking`.
     PirnJavaBiased,
+    /// pirn's JVM, with `-Xint`: its interpreter alone.
+    PirnJavaXint,
     /// pirn's JVM, with its defaults.
     PirnJava,
     Corosensei,
@@ -54,8 +56,8 @@ pub(crate) enum Contender {
     Hotspot,
     /// HotSpot with its defaults, as `pirn-java` has.
     HotspotDefault,
-    /// HotSpot with `-Xint`: its interpreter alone.
-    HotspotXint,
+    /// HotSpot with `-XX:TieredStopAtLevel=1`: its quick compiler alone.
+    HotspotC1,
     /// HotSpot with `-Xshare:off`: no archive of loaded classes.
     HotspotUnshared,
     /// A server with no runtime, on one thread: the cost of the system calls.
@@ -73,10 +75,11 @@ impl Contender {
             self,
             PirnJavaBiased
                 | PirnJavaDebugged
+                | PirnJavaXint
                 | PirnJava
                 | Hotspot
                 | HotspotDefault
-                | HotspotXint
+                | HotspotC1
                 | HotspotUnshared
         )
     }
@@ -118,6 +121,7 @@ impl Setup {
             (Pass::Memory, _) => Duration::ZERO,
             _ if self.workload == Workload::Idle => Duration::ZERO,
             (_, Contender::Hotspot) => Duration::from_secs(1),
+            (_, jvm) if jvm.is_java() && self.workload != Workload::Hello => Duration::from_secs(2),
             // The first chunk loads the debug information, once.
             (_, Contender::PirnRecorded) => Duration::from_millis(1500),
             _ => Duration::from_millis(100),
@@ -154,8 +158,8 @@ fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
         Continuation | Corosensei => switch::start(setup),
         Tokio => tokio::start::<S>(setup),
         May => Ok(may::start::<S>(setup)),
-        Go | PirnJavaBiased | PirnJavaDebugged | PirnJava | Hotspot | HotspotDefault
-        | HotspotXint | HotspotUnshared => process::start(setup),
+        Go | PirnJavaBiased | PirnJavaDebugged | PirnJavaXint | PirnJava | Hotspot
+        | HotspotDefault | HotspotC1 | HotspotUnshared => process::start(setup),
         Epoll => epoll::start(setup),
     }
 }
