@@ -73,6 +73,10 @@ mod prelude {
     pub(crate) use crate::throw::{Exception, Result, Thrown};
 }
 
+/// A thread is often made on one carrier and freed on another, for which the C library takes a lock.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() {
     launch::run()
 }

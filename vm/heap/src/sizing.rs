@@ -2,10 +2,10 @@
 //!
 //! A young collection sweeps all blocks and may rescan a huge array, so the nursery grows with the
 //! heap. A full one comes when the heap has doubled since the last. Both keep the total work
-//! linear in what is allocated.
+//! linear in what is allocated. The nursery also grows while collections take much of the time.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -14,6 +14,9 @@ use crate::object::{ALIGNMENT, MAX_SMALL_BYTES};
 
 const MIN_NURSERY: usize = 32 * MIB;
 const MAX_NURSERY: usize = 256 * MIB;
+/// The nursery is doubled if the program has run for less than this many times as long as a young
+/// collection then takes, and halved if it has run for over four times that.
+const RUNS_A_PAUSE: u32 = 24;
 /// A heap below this size is not worth a full collection.
 const MIN_FULL_AT: usize = 64 * MIB;
 /// Under stress, one collection in so many is full.
@@ -108,6 +111,7 @@ struct History {
     young_collections: u64,
     full_collections: u64,
     paused: Duration,
+    ended: Option<Instant>,
 }
 
 pub(crate) struct Sizing {
@@ -136,7 +140,7 @@ impl Sizing {
             room: AtomicUsize::new(0),
             history: Mutex::default(),
         };
-        sizing.open_nursery(0);
+        sizing.open_nursery(0, 0);
         sizing
     }
 
@@ -198,7 +202,17 @@ impl Sizing {
         let waste = occupied.engine.saturating_sub(traced.engine);
         history.paused += pause;
         history.occupied = occupied.total();
-        let room = self.open_nursery(history.occupied);
+        let ran = history
+            .ended
+            .replace(Instant::now())
+            .map(|ended| ended.elapsed().saturating_sub(pause));
+        let nursery = self.nursery.load(Relaxed);
+        let paced = match ran.filter(|_| !plan.is_full()) {
+            Some(ran) if ran < pause * RUNS_A_PAUSE => 2 * nursery,
+            Some(ran) if ran > pause * RUNS_A_PAUSE * 4 => nursery / 2,
+            _ => nursery,
+        };
+        let room = self.open_nursery(history.occupied, paced);
         if plan.is_full() {
             history.full_collections += 1;
             history.kept = traced;
@@ -225,9 +239,11 @@ impl Sizing {
     }
 
     /// Returns the room below the maximum.
-    fn open_nursery(&self, occupied: usize) -> usize {
+    fn open_nursery(&self, occupied: usize, paced: usize) -> usize {
         let room = self.max.saturating_sub(occupied);
-        let wanted = (occupied.max(self.initial) / 4).clamp(MIN_NURSERY, MAX_NURSERY);
+        let wanted = (occupied.max(self.initial) / 4)
+            .max(paced)
+            .clamp(MIN_NURSERY, MAX_NURSERY);
         // The other half of the room is for the survivors' copies.
         let nursery = wanted.min(room / 2).min(self.stress.unwrap_or(usize::MAX));
         self.allocated.store(0, Relaxed);

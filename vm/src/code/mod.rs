@@ -22,12 +22,12 @@ use std::sync::atomic::{AtomicPtr, AtomicUsize};
 pub(crate) use instruction::{Instruction, Op, Switch, address_of, pointee};
 use kinds::ReferenceMaps;
 pub(crate) use kinds::widened;
-pub(crate) use outline::{Outline, loop_body};
+pub(crate) use outline::{Body, Outline, loop_body};
 pub(crate) use probed::{Probe, set_all_probed};
 pub(crate) use profile::VirtualCall;
 
 use crate::compiler::Counter;
-use crate::natives::Body;
+use crate::natives;
 use crate::prelude::*;
 use crate::thread::{Frame, Slot};
 
@@ -147,7 +147,7 @@ pub(crate) struct Code {
     pub(crate) slots: u16,
     pub(crate) result: Kind,
     /// What a caller that knows the method tries first.
-    pub(crate) leaf: Option<Body>,
+    pub(crate) leaf: Option<natives::Body>,
     instructions: Box<[Instruction]>,
     sites: Box<[Site]>,
     handlers: Box<[Handler]>,

@@ -10,9 +10,17 @@ use super::{Code, Effect, Flow, Op};
 
 pub(crate) struct Block {
     pub(crate) instructions: Range<usize>,
-    /// If a loop starts here, the slots that it writes.
-    pub(crate) written_in_loop: Option<FixedBitSet>,
-    /// The loop can also be entered elsewhere, so nothing that is known here need hold on return.
+    /// The loop that starts here.
+    pub(crate) begins: Option<Body>,
+}
+
+/// Of a loop.
+pub(crate) struct Body {
+    /// Places in the outline.
+    pub(crate) blocks: FixedBitSet,
+    /// Slots.
+    pub(crate) written: FixedBitSet,
+    /// It can also be entered elsewhere, so nothing that is known at its start need hold on return.
     pub(crate) has_side_entry: bool,
 }
 
@@ -50,8 +58,11 @@ impl Outline {
             }
             Block {
                 instructions: ranges[place].clone(),
-                written_in_loop: body.contains(place).then_some(written),
-                has_side_entry: body.minimum().is_some_and(|first| first < place),
+                begins: body.minimum().map(|first| Body {
+                    blocks: body,
+                    written,
+                    has_side_entry: first < place,
+                }),
             }
         });
         Self {

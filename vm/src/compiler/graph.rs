@@ -96,6 +96,10 @@ pub(super) enum Operation {
     Target(&'static Method),
     /// The address of the method that these arguments name, or zero.
     Choose(&'static Chooser),
+    /// The `Class` of the objects that have a shape.
+    Mirror,
+    /// Whether two `byte[]`s, which both have the length that comes last, are equal.
+    SameBytes,
     Own(OwnField),
 
     Load(Access),
@@ -176,8 +180,8 @@ pub(super) enum End {
     Open,
     /// Only a jump leads to a block that has parameters, or several ways in.
     Jump(BlockId, Vec<Value>),
-    /// To the first unless the value is zero.
-    Branch(Value, [BlockId; 2]),
+    /// To the first if the value's being other than zero is as this says. The second is laid out next.
+    Branch(Value, bool, [BlockId; 2]),
     /// To the last if the value is no index of another.
     Table(Value, Vec<BlockId>),
     Return(Option<Value>),
@@ -188,7 +192,7 @@ impl End {
     pub(super) fn targets(&self) -> &[BlockId] {
         match self {
             Self::Jump(target, _) => std::slice::from_ref(target),
-            Self::Branch(_, targets) => targets,
+            Self::Branch(_, _, targets) => targets,
             Self::Table(_, targets) => targets,
             Self::Open | Self::Return(_) | Self::Leave(..) => &[],
         }
@@ -197,7 +201,7 @@ impl End {
     pub(super) fn inputs(&self) -> &[Value] {
         match self {
             Self::Jump(_, arguments) => arguments,
-            Self::Branch(value, _) | Self::Table(value, _) => std::slice::from_ref(value),
+            Self::Branch(value, ..) | Self::Table(value, _) => std::slice::from_ref(value),
             Self::Return(result) => result.as_slice(),
             Self::Open | Self::Leave(..) => &[],
         }

@@ -118,6 +118,10 @@ pub(super) extern "C" fn test_element(_: &JavaThread, array_shape: u64, shape: u
     tables::learn_element(array_shape as u32, shape as u32).into()
 }
 
+pub(super) extern "C" fn mirror(_: &JavaThread, shape: u64) -> u64 {
+    tables::learn_mirror(shape as u32).bits().into()
+}
+
 /// Null if only the interpreter can say, since it may have to load classes or throw.
 pub(super) extern "C" fn select(
     _: &JavaThread,

@@ -4,7 +4,7 @@
 use std::ptr;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicPtr, AtomicU8};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32};
 
 use memmap2::MmapMut;
 use parking_lot::Mutex;
@@ -32,6 +32,20 @@ pub(super) static ELEMENTS: LazyLock<&Table<AtomicPtr<Table<AtomicU8>>>> = LazyL
     // SAFETY: zeros are null pointers.
     unsafe { Table::zeroed() }
 });
+
+/// References to mirrors, which never move.
+pub(super) static MIRRORS: LazyLock<&Table<AtomicU32>> = LazyLock::new(|| {
+    // SAFETY: any bits make an integer.
+    unsafe { Table::zeroed() }
+});
+
+pub(super) fn learn_mirror(shape: u32) -> Obj {
+    let mirror = Class::of_shape(shape).mirror().obj();
+    MIRRORS
+        .entry(shape)
+        .inspect(|entry| entry.store(mirror.bits(), Release));
+    mirror
+}
 
 impl<Entry> Table<Entry> {
     /// # Safety

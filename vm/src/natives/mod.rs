@@ -2,6 +2,7 @@
 //! other native method is looked for in the JDK's libraries.
 
 mod binding;
+mod containers;
 mod intrinsics;
 mod memory;
 mod modules;

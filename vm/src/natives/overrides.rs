@@ -4,7 +4,7 @@
 //! `BoundVirtualThread`, which starts, parks and sleeps through the same natives as a platform
 //! thread. These rows see to what else it does for the virtual threads that it schedules itself.
 
-use super::{Bindings, Unused, leaf, native, sockets};
+use super::{Bindings, Unused, containers, leaf, native, sockets};
 use crate::prelude::*;
 use crate::thread::Status;
 use crate::trace;
@@ -29,6 +29,14 @@ pub(super) const OVERRIDES: &[Bindings] = &[
             native!("pinIfSupported", |_: &JavaThread| pirn::vm::pin()),
             native!("unpinIfSupported", |_: &JavaThread| pirn::vm::unpin()),
         ],
+    ),
+    (
+        "jdk/internal/vm/ThreadContainers$RootContainer$TrackingRootContainer",
+        containers::ROOT_NATIVES,
+    ),
+    (
+        "jdk/internal/vm/ThreadContainers$RootContainer$CountingRootContainer",
+        containers::ROOT_NATIVES,
     ),
     (
         "jdk/internal/misc/Blocker",

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
-use super::{Bindings, Unused, leaf, native};
+use super::{Bindings, Unused, containers, leaf, native};
 use crate::object::bits_of;
 use crate::prelude::*;
 use crate::{os, recorder, thread};
@@ -44,7 +44,7 @@ pub(super) const NATIVES: &[Bindings] = &[
             native!("setNativeName", |_: &JavaThread, _: Unused, name: Obj| {
                 os::name_os_thread(&string::to_text(name))
             }),
-            native!("start0", start),
+            native!("start0", containers::start),
             native!("yield0", |thread: &JavaThread| thread
                 .outside(pirn::yield_now)),
             native!("sleepNanos0", |thread: &JavaThread, nanos: i64| {
@@ -72,33 +72,7 @@ pub(super) const NATIVES: &[Bindings] = &[
 /// The main thread's is 3.
 static NEXT_ID: AtomicI64 = AtomicI64::new(4);
 
-const CONTAINER_CLASS: &str = "jdk/internal/vm/ThreadContainer";
 static CLASS: KnownClass = KnownClass::new(THREAD);
-static CONTAINER: KnownField<Reference> = KnownField::new(THREAD, "container");
-static ROOT: KnownMethod = KnownMethod::new(
-    "jdk/internal/vm/ThreadContainers",
-    "root",
-    "()Ljdk/internal/vm/ThreadContainer;",
-);
-static ADD: KnownMethod = KnownMethod::new(CONTAINER_CLASS, "add", "(Ljava/lang/Thread;)V");
-static REMOVE: KnownMethod = KnownMethod::new(CONTAINER_CLASS, "remove", "(Ljava/lang/Thread;)V");
-
-/// A virtual thread that is in no container joins the root one, or thread dumps would miss it.
-fn start(thread: &JavaThread, this: Ref) -> Result {
-    if !thread::is_virtual(this.obj()) || CONTAINER.get_raw(this).is_some() {
-        return thread::start(thread, this);
-    }
-    let root = ROOT.call(thread, &[])?;
-    ADD.call(thread, &[root, this.into()])?;
-    CONTAINER.set(thread, this, root.reference());
-    thread::start(thread, this).map_err(|Thrown| {
-        let cause = thread.take_exception().expect("it has thrown");
-        CONTAINER.set(thread, this, None::<Obj>);
-        REMOVE
-            .call(thread, &[root, this.into()])
-            .map_or(Thrown, |_| thread.throw_object(cause))
-    })
-}
 
 /// `time` is a deadline in milliseconds since the epoch, or else nanoseconds, where 0 is for ever.
 fn park(thread: &JavaThread, _: Unused, is_deadline: bool, time: i64) {

@@ -55,8 +55,11 @@ static COUNTS: Mutex<Counts> = Mutex::new(Counts {
 });
 
 /// Threads that have ended. Another may have just read where one is, so they last until the world
-/// next stops. Their `Thread`s fill the heap, which makes that happen.
+/// next stops.
 static DEAD: [Mutex<Vec<OtherThread>>; 16] = [const { Mutex::new(Vec::new()) }; _];
+
+/// So many in one of those lists stop the world, if no collection has.
+const MAX_DEAD: usize = 512;
 
 /// Every OS thread of the VM, but the runtime's own, starts here.
 pub(crate) fn spawn_os_thread(
@@ -102,9 +105,15 @@ fn delist(guest: &OtherThread) {
 
 fn retire(guest: OtherThread) {
     guest.retire();
-    DEAD[guest.locker.id() as usize % DEAD.len()]
-        .lock()
-        .push(guest);
+    // Threads that were started together mostly end on one carrier.
+    let mut dead = DEAD[guest.locker.id() as usize / 64 % DEAD.len()].lock();
+    dead.push(guest);
+    if dead.len() == MAX_DEAD {
+        drop(dead);
+        let stopped = WORLD.stop("FreeThreads");
+        let _dead = take_dead();
+        drop(stopped);
+    }
 }
 
 /// The world is stopped. The result may be dropped after it has resumed.

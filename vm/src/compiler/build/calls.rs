@@ -268,7 +268,8 @@ impl Builder<'_> {
         let Some(code) = method.entry.plain().filter(|code| !code.has_breakpoints()) else {
             return self.call_directly(method, arguments, returns);
         };
-        if !declines && self.replace(method, arguments, returns)? {
+        // A replacement whose every path has ended has been made too.
+        if !declines && self.replace(method, arguments, returns).unwrap_or(true) {
             self.depend_on(method);
         } else if let Some(leaf) = code.leaf.filter(|_| !may_decline) {
             self.depend_on(method);

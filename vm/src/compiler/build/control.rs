@@ -5,17 +5,20 @@ use std::rc::Rc;
 
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
-use fixedbitset::FixedBitSet;
 
 use super::state::{Fact, Slot, State};
 use super::values::Test;
-use super::{Builder, Ended, Step};
-use crate::code::{Code, Instruction, Outline, Switch};
+use super::{Builder, Ended, Origin, Scope, Step};
+use crate::code::{Body, Code, Instruction, Op, Outline, Switch};
 use crate::compiler::graph::{Block, BlockId, End, Operation, Resumption, Value};
+use crate::debug;
 use crate::prelude::*;
 
 /// From this attempt on, a branch is compiled both ways even if it has gone only one.
 const ATTEMPTS_THAT_PRUNE: u8 = 4;
+
+/// The most instructions in a loop that is peeled.
+const MAX_PEELED_SIZE: usize = 48;
 
 /// A switch of fewer cases is a few comparisons, as is one whose keys are further apart on average.
 const MIN_TABLE_CASES: usize = 4;
@@ -35,6 +38,7 @@ enum Carried {
 }
 
 struct Loop {
+    origin: Origin,
     header: BlockId,
     /// One for each of its parameters.
     carried: Vec<Carried>,
@@ -45,6 +49,8 @@ struct Loop {
 pub(super) struct Progress {
     /// The place in the outline of the one at hand.
     place: usize,
+    /// That of the loop whose first round is being built.
+    peeled: Option<usize>,
     arrivals: Vec<Vec<Path>>,
     loops: Vec<Option<Loop>>,
     /// Each has its result, if any, as its only slot.
@@ -57,6 +63,7 @@ impl Progress {
         let loops = outline.blocks.iter().map(|_| None).collect();
         Self {
             place: 0,
+            peeled: None,
             arrivals,
             loops,
             returns: Vec::new(),
@@ -102,31 +109,65 @@ impl Builder<'_> {
         let (outline, entry) = (Rc::clone(&self.scope.outline), self.suspend());
         self.scope.progress.arrivals[0].push(entry);
         for (place, block) in outline.blocks.iter().enumerate() {
-            let start = block.instructions.start;
-            (self.scope.progress.place, self.scope.index) = (place, start);
-            let arrivals = mem::take(&mut self.scope.progress.arrivals[place]);
-            let is_live =
-                |slot: usize| outline.live[start][slot] && outline.kinds.at(start, slot).is_some();
-            if self.merge(arrivals, is_live).is_err() {
-                continue;
+            if let Some(body) = block.begins.as_ref().filter(|body| self.should_peel(body)) {
+                self.scope.progress.peeled = Some(place);
+                body.blocks
+                    .ones()
+                    .for_each(|place| self.run_block(&outline, place));
+                self.scope.progress.peeled = None;
             }
-            if let Some(written) = &block.written_in_loop {
-                self.begin_loop(written, block.has_side_entry);
-            }
-            if block
-                .instructions
+            self.run_block(&outline, place);
+        }
+    }
+
+    /// Whether to give a loop's first round code of its own. What that checks and loads, and the loop
+    /// does not change, is then known in all later rounds.
+    fn should_peel(&self, body: &Body) -> bool {
+        let Scope { code, outline, .. } = &self.scope;
+        let blocks = body.blocks.ones().map(|place| &outline.blocks[place]);
+        let ops = blocks
+            .clone()
+            .flat_map(|block| block.instructions.clone())
+            .map(|index| code.instruction(index).fetch().0);
+        !body.has_side_entry
+            && blocks.filter(|block| block.begins.is_some()).count() == 1
+            && ops.clone().count() <= MAX_PEELED_SIZE
+            && ops.clone().any(|op| op.is_among(Op::Length, Op::GetStatic))
+            && !ops
                 .clone()
-                .try_for_each(|index| self.run_instruction(index))
-                .is_ok()
-            {
-                self.go_to(block.instructions.end);
-            }
+                .any(|op| op.is_among(Op::CallStatic, Op::CallSubinterface))
+    }
+
+    fn run_block(&mut self, outline: &Outline, place: usize) {
+        let block = &outline.blocks[place];
+        let start = block.instructions.start;
+        (self.scope.progress.place, self.scope.index) = (place, start);
+        let arrivals = mem::take(&mut self.scope.progress.arrivals[place]);
+        let is_live =
+            |slot: usize| outline.live[start][slot] && outline.kinds.at(start, slot).is_some();
+        if self.merge(arrivals, is_live).is_err() {
+            return;
+        }
+        if let Some(body) = block
+            .begins
+            .as_ref()
+            .filter(|_| self.scope.progress.peeled.is_none())
+        {
+            self.begin_loop(body);
+        }
+        if block
+            .instructions
+            .clone()
+            .try_for_each(|index| self.run_instruction(index))
+            .is_ok()
+        {
+            self.go_to(block.instructions.end);
         }
     }
 
     pub(super) fn go_to(&mut self, index: usize) -> Ended {
         let place = self.scope.outline.block_at[index];
-        if place > self.scope.progress.place {
+        if place > self.scope.progress.place || self.scope.progress.peeled == Some(place) {
             let path = self.suspend();
             self.scope.progress.arrivals[place].push(path);
         } else if let Some(begun) = self.scope.progress.loops[place].take() {
@@ -275,7 +316,15 @@ impl Builder<'_> {
         phi
     }
 
-    fn begin_loop(&mut self, written: &FixedBitSet, has_side_entry: bool) {
+    fn begin_loop(
+        &mut self,
+        &Body {
+            ref written,
+            has_side_entry,
+            ..
+        }: &Body,
+    ) {
+        let origin = (self.scope.path, self.scope.index);
         let before = self.state.clone();
         let slots = (0..before.slots.len()).filter(|&slot| has_side_entry || written[slot]);
         let fields = before.removed.keys().flat_map(|&object| {
@@ -297,6 +346,14 @@ impl Builder<'_> {
             self.new_parameter(place, first);
         }
         self.state.forget_memory();
+        // A debugger may change a field while the loop polls.
+        if !has_side_entry && !debug::is_possible() {
+            let kept = before
+                .remembered
+                .into_iter()
+                .filter(|(location, _)| self.lessons.survives(origin, location.access));
+            self.state.remembered = kept.collect();
+        }
         if has_side_entry {
             self.state.facts.clear();
             self.state.computed.clear();
@@ -304,9 +361,11 @@ impl Builder<'_> {
         let state = State {
             monitors: before.monitors,
             removed: self.state.removed.clone(),
+            remembered: self.state.remembered.clone(),
             ..State::default()
         };
         self.scope.progress.loops[self.scope.progress.place] = Some(Loop {
+            origin,
             header,
             carried,
             state,
@@ -319,6 +378,14 @@ impl Builder<'_> {
         let state = self.state.clone();
         if state.monitors != begun.state.monitors {
             return Err(self.refuse("a loop changes the monitors that it holds"));
+        }
+        for (location, _) in begun
+            .state
+            .remembered
+            .iter()
+            .filter(|known| !state.remembered.contains(known))
+        {
+            self.lessons.note_overwritten(begun.origin, location.access);
         }
         for (&object, before) in &begun.state.removed {
             for &(offset, kind, value) in state
@@ -344,17 +411,11 @@ impl Builder<'_> {
         Err(self.end(End::Jump(begun.header, arguments)))
     }
 
-    /// Goes on where `test`, whose outcome is not known, holds. Returns the other path.
+    /// Goes on where `test`, whose outcome is not known, holds. Returns the other path, which is
+    /// laid out first.
     pub(super) fn split(&mut self, test: Test) -> Path {
         let [holds, fails] = [self.new_block(), self.new_block()];
-        self.end(End::Branch(
-            test.value,
-            if test.expected {
-                [holds, fails]
-            } else {
-                [fails, holds]
-            },
-        ));
+        self.end(End::Branch(test.value, test.expected, [holds, fails]));
         let before = self.state.clone();
         self.block = fails;
         self.assume(!test);
@@ -403,6 +464,14 @@ impl Builder<'_> {
         match self.outcome(test).or(expected) {
             Some(true) => self.guard(test).and_then(|()| Err(self.go_to(target))),
             Some(false) => self.guard(!test),
+            None if instruction.branches(true) > instruction.branches(false) => {
+                let taken = self.split(!test);
+                let other = self.suspend();
+                self.follow(taken);
+                self.go_to(target);
+                self.follow(other);
+                Ok(())
+            }
             None => {
                 let other = self.split(test);
                 self.go_to(target);

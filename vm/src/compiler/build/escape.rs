@@ -12,14 +12,14 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Builder, Step};
-use crate::compiler::graph::{Fields, Monitor, Operation, Resumption, Taken, Value};
+use crate::compiler::graph::{Access, Fields, Monitor, Operation, Resumption, Taken, Value};
 use crate::compiler::settings;
 use crate::debug;
 use crate::prelude::*;
 
 const MAX_REMOVED_LENGTH: u32 = 16;
 
-/// An allocating instruction: the path of its scope, and its index.
+/// An instruction: the path of its scope, and its index.
 pub(super) type Origin = (u64, usize);
 
 /// What earlier rounds have found.
@@ -28,19 +28,30 @@ pub(super) struct Lessons {
     escaping: FxHashSet<Origin>,
     /// The fields of removed objects that change in a loop.
     changing: FxHashMap<Origin, Vec<(u32, Kind)>>,
+    /// For each loop, the accesses that cannot rely on what was read before it.
+    overwritten: Vec<(Origin, Access)>,
     has_grown: bool,
 }
 
 impl Lessons {
     pub(super) fn new() -> Self {
-        let settings = settings();
         Self {
-            is_hopeful: settings.escape_analysis
-                && (settings.eliminate_allocations || settings.eliminate_locks),
+            is_hopeful: true,
             escaping: FxHashSet::default(),
             changing: FxHashMap::default(),
+            overwritten: Vec::new(),
             has_grown: false,
         }
+    }
+
+    /// Whether what such an access has read before a loop may be taken to last through it.
+    pub(super) fn survives(&self, begins: Origin, access: Access) -> bool {
+        self.is_hopeful && !self.overwritten.contains(&(begins, access))
+    }
+
+    pub(super) fn note_overwritten(&mut self, begins: Origin, access: Access) {
+        self.overwritten.push((begins, access));
+        self.has_grown = true;
     }
 
     /// Returns whether the round's graph is wrong.
@@ -137,6 +148,7 @@ impl Builder<'_> {
         }
         let origin = (self.scope.path, self.scope.index);
         let is_unescaped = self.lessons.is_hopeful
+            && settings().escape_analysis
             && !class.has_finalizer
             && !self.lessons.escaping.contains(&origin);
         let known_length = length.map_or(Some(0), |length| {

@@ -4,7 +4,9 @@ use cranelift_codegen::ir::Opcode::{self, *};
 use cranelift_codegen::ir::condcodes::IntCC;
 
 use super::calls::Returns;
-use super::{Builder, Step};
+use super::state::Fact;
+use super::values::Test;
+use super::{Builder, Ended, Step};
 use crate::class;
 use crate::compiler::graph::{Operation, OwnField, Value};
 use crate::prelude::*;
@@ -35,6 +37,9 @@ impl Builder<'_> {
             }
             ("java/lang/String", "charAt", &[string, index]) => {
                 return self.char_at(holder, string, index, returns).map(|()| true);
+            }
+            ("java/lang/String", "equals", &[string, other]) => {
+                return self.equals(holder, [string, other], returns).map(|()| true);
             }
             ("java/lang/ref/Reference", "reachabilityFence", &[object]) => {
                 if !self.is_unescaped(object) {
@@ -110,6 +115,12 @@ impl Builder<'_> {
             {
                 self.object(class.mirror())
             }
+            (("java/lang/Object", "getClass"), &[object]) => {
+                let shape = self.shape(object);
+                let mirror = self.push_once(Operation::Mirror, kind, &[shape]);
+                self.state.facts.push((mirror, Fact::NonNull));
+                mirror
+            }
             (("java/lang/Class", "isInstance"), &[mirror, object])
                 if let Some(class) = self.class_of(mirror) =>
             {
@@ -171,6 +182,45 @@ impl Builder<'_> {
         );
         let count = self.non_null(bytes).map(|bytes| self.length(bytes))?;
         Ok([bytes, coder, self.binary(Sshr, count, coder)])
+    }
+
+    /// Goes on only where `test` fails. Where it holds, the call returns `result`.
+    fn return_if(&mut self, test: Test, result: bool, returns: &mut Returns) -> Step {
+        let (known, result) = (self.outcome(test), self.int(result.into()));
+        if known == Some(false) {
+            return Ok(());
+        }
+        let other = known.is_none().then(|| self.split(test));
+        returns.push(self.suspend_with(Some(result)));
+        other.map(|other| self.follow(other)).ok_or(Ended)
+    }
+
+    fn equals(
+        &mut self,
+        class: &'static Class,
+        [string, other]: [Value; 2],
+        returns: &mut Returns,
+    ) -> Step {
+        let is_same = self.compare(IntCC::Equal, string, other);
+        self.return_if(is_same, true, returns)?;
+        let is_string = self.is_instance(other, class);
+        self.return_if(!is_string, false, returns)?;
+        let ([bytes, coder, _], [other_bytes, other_coder, _]) = (
+            self.string_parts(class, string)?,
+            self.string_parts(class, other)?,
+        );
+        let lengths = [bytes, other_bytes].map(|bytes| self.length(bytes));
+        for [own, others] in [lengths, [coder, other_coder]] {
+            let differs = self.compare(IntCC::NotEqual, own, others);
+            self.return_if(differs, false, returns)?;
+        }
+        let is_equal = self.push(
+            Operation::SameBytes,
+            Kind::Int,
+            &[bytes, other_bytes, lengths[0]],
+        );
+        returns.push(self.suspend_with(Some(is_equal)));
+        Ok(())
     }
 
     fn char_at(

@@ -25,6 +25,10 @@ pub(super) fn stored_type(kind: Kind) -> Type {
 
 impl Assembler<'_> {
     pub(super) fn load(&mut self, kind: Kind, base: Word, offset: usize) -> Word {
+        if kind == Kind::Reference {
+            let bits = self.ins().uload32(CHECKED, base, offset as i32);
+            return self.ins().ishl_imm_u(bits, REFERENCE_SHIFT);
+        }
         let bits = self.load_word(stored_type(kind), base, offset);
         self.value_of(kind, bits)
     }

@@ -140,8 +140,15 @@ impl Lowering<'_> {
                     .collect();
                 self.jump(*target, arguments);
             }
-            &End::Branch(condition, targets) => {
+            &End::Branch(condition, expected, targets) => {
                 let condition = self.word(condition);
+                // Cranelift lays out the last target first.
+                let sense = if expected {
+                    IntCC::NotEqual
+                } else {
+                    IntCC::Equal
+                };
+                let condition = self.out.ins().icmp_imm_u(sense, condition, 0);
                 let [if_so, if_not] = targets.map(|target| self.label_of(target));
                 self.out.ins().brif(condition, if_so, &[], if_not, &[]);
             }

@@ -2,15 +2,16 @@
 
 use std::ptr;
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Type, Value as Word, types};
-use pirn_heap::{LENGTH_OFFSET, SHAPE_OFFSET};
+use pirn_heap::{ELEMENTS_OFFSET, LENGTH_OFFSET, SHAPE_OFFSET};
 
 use super::assembler::register_type;
 use super::memory::stored_type;
 use super::{Assembler, Lowering};
 use crate::compiler::graph::{Operation, OwnField, Value};
 use crate::compiler::slow_paths;
-use crate::compiler::tables::{ELEMENTS, LAST_SHAPE, Table};
+use crate::compiler::tables::{ELEMENTS, LAST_SHAPE, MIRRORS, Table};
 use crate::prelude::*;
 
 /// What stands in for null where a shape is read.
@@ -124,6 +125,15 @@ impl Assembler<'_> {
                     out.ask_rarely(width, slow_paths::select as _, &arguments)
                 })
             }
+            (Operation::Mirror, &[shape]) => {
+                let table = self.address(*MIRRORS);
+                let bits = self.look_up(types::I32, table, shape);
+                let bits = self.or_else(bits, |out| {
+                    out.ask_rarely(types::I32, slow_paths::mirror as _, inputs)
+                });
+                self.value_of(kind, bits)
+            }
+            (Operation::SameBytes, &[x, y, length]) => self.same_bytes([x, y], length),
             (Operation::Own(field), []) => {
                 let offset = if field == OwnField::Object {
                     self.offsets.object
@@ -138,6 +148,31 @@ impl Assembler<'_> {
             (Operation::CompareAndSwap(access), _) => self.update(access, None, inputs),
             _ => unreachable!("it is no node that computes"),
         }
+    }
+
+    /// It compares eight bytes at a time, since an array is padded with zeros to a multiple of that.
+    fn same_bytes(&mut self, arrays: [Word; 2], length: Word) -> Word {
+        let (round, done) = (self.next_label(), self.next_label());
+        let (length, start, [no, yes]) = (
+            self.resize(types::I64, length),
+            self.long(0),
+            [0, 1].map(|bit| self.int(bit)),
+        );
+        self.jump(round, &[start]);
+        self.go_to(round);
+        let offset = self.add_parameter(round, types::I64);
+        let has_more = self.ins().icmp(IntCC::UnsignedLessThan, offset, length);
+        self.branch_with(has_more, false, done, &[yes]);
+        let [x, y] = arrays.map(|array| {
+            let place = self.ins().iadd(array, offset);
+            self.load_word(types::I64, place, ELEMENTS_OFFSET)
+        });
+        let differs = self.ins().icmp(IntCC::NotEqual, x, y);
+        self.branch_with(differs, true, done, &[no]);
+        let next = self.add(offset, 8);
+        self.jump(round, &[next]);
+        self.go_to(done);
+        self.add_parameter(done, types::I32)
     }
 
     pub(super) fn shape(&mut self, object: Word) -> Word {
