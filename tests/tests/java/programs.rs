@@ -2,7 +2,12 @@
 
 use std::fs;
 
-use crate::setup::{BIASED, STRESS, Setup, Vm, source_folder, sources};
+use crate::setup::{BIASED, DEOPTIMIZING, STRESS, Setup, Vm, source_folder, sources};
+
+/// Flags that compile early and deoptimise all the time.
+fn restless() -> String {
+    format!("-XX:CompileThreshold=100 {DEOPTIMIZING}")
+}
 
 /// Checks that both VMs print the same and succeed. `pirn-java` runs once with each of `own_flags`.
 #[track_caller]
@@ -35,10 +40,10 @@ macro_rules! programs {
     )*};
 }
 
-/// These run again with biased locking, and with a collection at nearly every turn.
+/// These also run with biased locking, and with a collection at nearly every turn.
 macro_rules! stressed_programs {
     ($($rows:tt)*) => {
-        programs!(&["", BIASED]; $($rows)*);
+        programs!(&["", BIASED, &restless()]; $($rows)*);
 
         mod under_frequent_collections {
             use super::*;
@@ -49,7 +54,7 @@ macro_rules! stressed_programs {
 }
 
 programs! {
-    &[""];
+    &["", &restless()];
     hello: "Hello",
     integer_arithmetic: "IntegerArithmetic",
     float_arithmetic: "FloatArithmetic",
@@ -125,6 +130,7 @@ fn on_few_carriers(check: impl Fn(&str)) {
     check(&format!("{carriers}=1"));
     check(&format!("{carriers}=2 {STRESS}"));
     check(&format!("{carriers}=2 {BIASED}"));
+    check(&format!("{carriers}=2 {}", restless()));
 }
 
 #[test]

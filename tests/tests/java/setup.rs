@@ -14,6 +14,9 @@ pub(crate) const STRESS: &str = "-XX:CollectEvery=256k";
 
 pub(crate) const BIASED: &str = "-XX:+UseBiasedLocking";
 
+/// Makes `pirn-java` keep leaving compiled code, and keep rebuilding the objects that it removed.
+pub(crate) const DEOPTIMIZING: &str = "-XX:+DeoptimizeALot -XX:+DeoptimizeObjectsALot";
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Vm {
     HotSpot,
@@ -69,7 +72,12 @@ impl Setup {
     pub(crate) fn command(&self, vm: Vm) -> Command {
         match vm {
             Vm::HotSpot => self.tool("java"),
-            Vm::Pirn => self.isolated(&self.pirn_java),
+            Vm::Pirn => {
+                let mut command = self.isolated(&self.pirn_java);
+                let flags = env::var("PIRN_TEST_FLAGS").unwrap_or_default();
+                command.args(flags.split_whitespace());
+                command
+            }
         }
     }
 

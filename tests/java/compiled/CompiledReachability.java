@@ -1,0 +1,69 @@
+import module java.base;
+
+/** What keeps an object alive in compiled code, though the code has no more use for its fields. */
+public class CompiledReachability {
+    static final class Box {
+        Object content;
+
+        Box(Object content) {
+            this.content = content;
+        }
+    }
+
+    static boolean collects;
+
+    static boolean survives(WeakReference<?> reference) {
+        if (collects) System.gc();
+        return !reference.refersTo(null);
+    }
+
+    static boolean fenced() {
+        Object object = new Object();
+        boolean survived = survives(new WeakReference<>(object));
+        Reference.reachabilityFence(object);
+        return survived;
+    }
+
+    /** The box need never be made, but what it holds must live. */
+    static boolean fencedInABox() {
+        Box box = new Box(new Object());
+        try {
+            return survives(new WeakReference<>(box.content));
+        } finally {
+            Reference.reachabilityFence(box);
+        }
+    }
+
+    static boolean locked() {
+        Object object = new Object();
+        WeakReference<?> reference = new WeakReference<>(object);
+        synchronized (object) {
+            return survives(reference);
+        }
+    }
+
+    static boolean dropped() {
+        return survives(new WeakReference<>(new Box(null)));
+    }
+
+    /** A referent that was loaded before a collection must be loaded again after it. */
+    static boolean readTwice() {
+        WeakReference<?> reference = new WeakReference<>(new Object());
+        reference.get();
+        survives(reference);
+        return reference.get() != null;
+    }
+
+    public static void main(String[] args) {
+        for (int i = 0; i < 3_000; i++) {
+            fenced();
+            fencedInABox();
+            locked();
+            dropped();
+            readTwice();
+        }
+        collects = true;
+        Observe.show("kept", fenced(), fencedInABox(), locked());
+        Observe.show("let go", !dropped(), !readTwice());
+    }
+}
