@@ -1,7 +1,7 @@
 //! `invokeBasic` and the `linkTo` methods, which jump to a method that an argument names.
 //! Only `java.lang.invoke` can call them, and it has checked the types.
 
-use super::member_name::linked_method;
+use super::member_name::{TARGET, linked_method};
 use crate::prelude::*;
 use crate::thread::Slot;
 
@@ -49,6 +49,16 @@ pub(crate) enum Hindrance {
 }
 
 impl Chooser {
+    /// The fields that lead from the handle or the `MemberName` to the address of its method.
+    pub(crate) fn path(self) -> Vec<&'static Field> {
+        let to_member = (self == Self::Form).then(|| [FORM.field(), ENTRY.field()]);
+        to_member
+            .into_iter()
+            .flatten()
+            .chain([TARGET.field()])
+            .collect()
+    }
+
     /// The method that the handle or the `MemberName` names, unless that has a chooser too.
     pub(crate) fn named_by(self, namer: Obj) -> Result<&'static Method, Self> {
         let member = match self {

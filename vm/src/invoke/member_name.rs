@@ -22,7 +22,7 @@ pub(super) static NAME: KnownField<Reference> = KnownField::new(MEMBER_NAME, "na
 pub(super) static TYPE: KnownField<Reference> = KnownField::new(MEMBER_NAME, "type");
 static FLAGS: KnownField<i32> = KnownField::new(MEMBER_NAME, "flags");
 /// A [`Field`] if the flags have [`IS_FIELD`], else a [`Method`]. Null until it is resolved.
-static TARGET: KnownField<i64> = KnownField::new(MEMBER_NAME, "pirn target");
+pub(super) static TARGET: KnownField<i64> = KnownField::new(MEMBER_NAME, "pirn target");
 
 const RESOLVED_NAME: &str = "java/lang/invoke/ResolvedMethodName";
 static RESOLVED_HOLDER: KnownField<Reference> = KnownField::new(RESOLVED_NAME, "vmholder");

@@ -7,7 +7,7 @@ use pirn::recorder::{self, Event, EventKind, Frame, Host, MAX_DEPTH};
 use pirn::vm::Guest;
 
 use crate::prelude::*;
-use crate::thread::{self, State, WORLD};
+use crate::thread::{self, Activation, State, WORLD};
 use crate::trace::{self, Position};
 
 static NAME: KnownField<Reference> = KnownField::new("java/lang/Thread", "name");
@@ -17,6 +17,10 @@ static ID: KnownField<i64> = KnownField::new("java/lang/Thread", "tid");
 static IS_STARTING: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Java;
+
+/// A frame is its position, below an index into these.
+const KINDS: [&str; 4] = ["Interpreted", "Native", "JIT compiled", "Inlined"];
+const KIND_SHIFT: u32 = 62;
 
 impl Host for Java {
     fn own_stack(&self) -> Vec<u64> {
@@ -47,7 +51,7 @@ impl Host for Java {
     }
 
     fn frame(&self, frame: u64) -> Frame {
-        let position = Position::unpack(frame as i64);
+        let position = Position::unpack((frame % (1 << KIND_SHIFT)) as i64);
         let method = position.code.method;
         Frame {
             class: method.holder().to_string().replace('.', "/"),
@@ -57,19 +61,19 @@ impl Host for Java {
             hidden: false,
             line: position.line().try_into().ok(),
             bytecode_index: Some(position.bci.into()),
-            kind: if method.is_native() {
-                "Native"
-            } else {
-                "Interpreted"
-            },
+            kind: KINDS[(frame >> KIND_SHIFT) as usize],
         }
     }
 }
 
 fn frames(state: &State) -> Vec<u64> {
     let frames = trace::visible(state).take(MAX_DEPTH + 1);
+    let kind = |frame: &Activation| match frame.compiled {
+        None => u64::from(frame.method().is_native()),
+        Some(compiled) => 2 + u64::from(compiled.outermost_depth() != frame.depth),
+    };
     frames
-        .map(|frame| Position::of(&frame).pack() as u64)
+        .map(|frame| kind(&frame) << KIND_SHIFT | Position::of(&frame).pack() as u64)
         .collect()
 }
 

@@ -12,7 +12,7 @@ use super::state::Fact;
 use super::{Builder, MAX_SLOTS, Scope, Step, outline_of};
 use crate::class::Mark;
 use crate::code::{Code, Instruction, Op, VirtualCall, address_of, pointee};
-use crate::compiler::graph::{Assumption, Operation, Value};
+use crate::compiler::graph::{Access, Assumption, Operation, Order, Region, Resumption, Value};
 use crate::compiler::{is_commanded, tables};
 use crate::invoke::{Adapter, Chooser};
 use crate::natives::Body;
@@ -134,24 +134,59 @@ impl Builder<'_> {
         returns: &mut Returns,
     ) -> Step {
         let (namer, passed) = match (chooser, arguments) {
-            (Chooser::Form, [handle, ..]) => (self.object_of(*handle), arguments),
-            (Chooser::Static | Chooser::Special | Chooser::Selected, [passed @ .., member]) => {
-                (self.object_of(*member), passed)
-            }
-            _ => (None, arguments),
-        };
-        let Some(method) = namer.and_then(|namer| chooser.named_by(namer).ok()) else {
-            let target = self.push(Operation::Choose(chooser), Kind::Long, arguments);
-            return self.call_found(target, arguments, returns);
+            (Chooser::Native, _) | (_, []) => return Err(self.leave(Resumption::Before)),
+            (Chooser::Form, [handle, ..]) => (*handle, arguments),
+            (_, [passed @ .., member]) => (*member, passed),
         };
         if *chooser != Chooser::Static {
             self.non_null(passed[0])?;
         }
+        let Some(method) = self
+            .object_of(namer)
+            .and_then(|namer| chooser.named_by(namer).ok())
+        else {
+            if *chooser != Chooser::Selected {
+                self.call_if_callable(chooser, namer, passed, returns)?;
+            }
+            let target = self.push(Operation::Choose(chooser), Kind::Long, arguments);
+            return self.call_found(target, arguments, returns);
+        };
         if *chooser == Chooser::Selected {
             self.call_selected(method, Vec::new(), passed, returns)
         } else {
             self.call_known(method, passed, returns)
         }
+    }
+
+    /// Calls the method that `namer` names, if compiled code has called that before. It goes on where
+    /// not, as for a method that has a chooser too.
+    fn call_if_callable(
+        &mut self,
+        chooser: &Chooser,
+        namer: Value,
+        arguments: &[Value],
+        returns: &mut Returns,
+    ) -> Step {
+        let target = chooser
+            .path()
+            .into_iter()
+            .try_fold(namer, |object, field| self.load_field(field, object))?;
+        let offset = mem::offset_of!(Method, entry.native) as u32;
+        let access = Access {
+            kind: Kind::Long,
+            offset,
+            region: Region::Unknown,
+            order: Order::Plain,
+        };
+        let address = [target, self.constant(Kind::Long, 0)];
+        let code = self.push(Operation::Load(access), Kind::Long, &address);
+        let is_new = self.is_zero(code);
+        let callable = self.split(is_new);
+        let new = self.suspend();
+        self.follow(callable);
+        self.call_address(target, arguments, returns);
+        self.follow(new);
+        Ok(())
     }
 
     /// `shapes` are those of all the receivers that the call has had, if they are few.

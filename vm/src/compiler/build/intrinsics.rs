@@ -7,9 +7,9 @@ use super::calls::Returns;
 use super::state::Fact;
 use super::values::Test;
 use super::{Builder, Ended, Step};
-use crate::class;
 use crate::compiler::graph::{Operation, OwnField, Value};
 use crate::prelude::*;
+use crate::{class, trace};
 
 /// What has become of a call.
 pub(super) enum Replacement {
@@ -120,6 +120,15 @@ impl Builder<'_> {
                 let mirror = self.push_once(Operation::Mirror, kind, &[shape]);
                 self.state.facts.push((mirror, Fact::NonNull));
                 mirror
+            }
+            (("jdk/internal/reflect/Reflection", "getCallerClass"), [])
+                if let Some(caller) = self
+                    .callers
+                    .iter()
+                    .map(|frame| frame.code.method)
+                    .rfind(|caller| !trace::is_plumbing(caller)) =>
+            {
+                self.object(caller.holder().mirror())
             }
             (("java/lang/Class", "isInstance"), &[mirror, object])
                 if let Some(class) = self.class_of(mirror) =>
