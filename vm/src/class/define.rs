@@ -187,7 +187,7 @@ impl Loader {
         class.make_tables(table_length);
         class.has_finalizer = boot::options().finalization && class.needs_finalizing();
         let class: &'static Class = place.write(class);
-        class.register_shape(class.shape);
+        class.register();
         if let Some(hidden) = definition.hidden {
             class
                 .nest_host
@@ -258,6 +258,7 @@ impl Class {
             loader,
             module,
             ancestors: ancestors.collect(),
+            subclasses: Default::default(),
             interfaces,
             all_interfaces: all_interfaces.into(),
             fields: Box::default(),

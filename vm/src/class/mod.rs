@@ -62,6 +62,8 @@ pub(crate) struct Class {
     pub(crate) module: &'static Module,
     /// Every superclass, `Object` first. An interface has that one.
     ancestors: Box<[&'static Class]>,
+    /// Those whose superclass it is.
+    subclasses: parking_lot::Mutex<Vec<&'static Class>>,
     /// The direct ones.
     pub(crate) interfaces: Box<[&'static Class]>,
     pub(crate) all_interfaces: Box<[&'static Class]>,
@@ -101,6 +103,23 @@ impl Class {
     fn new_shape(shape: Shape) -> u32 {
         pirn_heap::define_shape(shape)
             .unwrap_or_else(|| crate::boot::abort(format_args!("there are {MAX_SHAPES} classes")))
+    }
+
+    /// Makes a new class known.
+    fn register(&'static self) {
+        self.register_shape(self.shape);
+        self.superclass()
+            .inspect(|parent| parent.subclasses.lock().push(self));
+    }
+
+    /// Itself, and all that extend it.
+    pub(crate) fn descendants(&'static self) -> impl Iterator<Item = &'static Self> {
+        let mut pending = vec![self];
+        iter::from_fn(move || {
+            pending
+                .pop()
+                .inspect(|class| pending.extend(&*class.subclasses.lock()))
+        })
     }
 
     fn register_shape(&'static self, shape: u32) {

@@ -91,7 +91,7 @@ impl Class {
         self.make_tables(0);
         self.progress.skip_to_end();
         let class: &'static Self = Box::leak(Box::new(self));
-        class.register_shape(class.shape);
+        class.register();
         class
     }
 }

@@ -287,6 +287,10 @@ pub(super) struct Assumption {
 }
 
 impl Assumption {
+    pub(super) fn holds(&self) -> bool {
+        self.class.descendants().all(|class| self.holds_for(class))
+    }
+
     pub(super) fn holds_for(&self, class: &'static Class) -> bool {
         !class.is_subtype_of(self.class)
             || class.flags.contains(Flags::ABSTRACT)

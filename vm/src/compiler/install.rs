@@ -194,9 +194,7 @@ fn install(compilation: &'static Compilation, assumptions: &[Assumption]) -> boo
             .is_some_and(|code| code.has_breakpoints())
     };
     let is_valid = !compilation.methods.iter().any(has_breakpoints)
-        && assumptions
-            .iter()
-            .all(|assumption| Class::all().all(|class| assumption.holds_for(class)));
+        && assumptions.iter().all(Assumption::holds);
     if is_valid {
         for &assumption in assumptions {
             registry

@@ -17,6 +17,9 @@ use crate::thread::{self, Attachment};
 /// inlined it by then, or the program has moved on.
 const STALE_AFTER: Duration = Duration::from_millis(50);
 
+/// A program that ends within this time would only pay for the compiler.
+const HEAD_START: Duration = Duration::from_millis(40);
+
 struct Request {
     counter: &'static Counter,
     /// What the counter said when it was last seen to change, and when that was.
@@ -45,6 +48,13 @@ pub(super) fn submit(thread: &JavaThread, counter: &'static Counter) {
     static STARTED: Once = Once::new();
     if !super::is_commanded(None, counter.method) {
         return;
+    }
+    if settings().in_background
+        && boot::START
+            .get()
+            .is_some_and(|(_, start)| start.elapsed() < HEAD_START)
+    {
+        return counter.restart();
     }
     // The caller may be using its carrier's buffers.
     pirn::vm::pin();

@@ -241,20 +241,18 @@ impl Builder<'_> {
         if let Some(known) = known.find(|known| known.class == class && known.method == method) {
             return Some(known.target);
         }
-        let target = Class::all()
-            .filter(|other| other.is_subtype_of(class))
+        let target = class
+            .descendants()
             .find_map(|other| other.selected(method))?;
         let assumption = Assumption {
             class,
             method,
             target,
         };
-        Class::all()
-            .all(|other| assumption.holds_for(other))
-            .then(|| {
-                self.graph.assumptions.push(assumption);
-                target
-            })
+        assumption.holds().then(|| {
+            self.graph.assumptions.push(assumption);
+            target
+        })
     }
 
     /// `target` is the address of a method, or zero if the interpreter must find it.
