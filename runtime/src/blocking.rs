@@ -49,6 +49,7 @@ static JOB_ADDED: Condvar = Condvar::new();
 /// # Ok::<(), std::io::Error>(())
 /// ```
 pub fn blocking<T: Send>(call: impl FnOnce() -> T + Send) -> T {
+    crate::explore::refuse("calls pirn::blocking");
     if Carrier::with_current(|carrier| carrier?.unmountable()).is_none()
         || seems_to_borrow_a_run_stack(&call)
     {

@@ -154,6 +154,11 @@ impl RuntimeBuilder {
     /// If a setting is out of range, an OS thread cannot be started, or hardware shadow stacks are
     /// on.
     pub fn build(self) -> io::Result<Runtime> {
+        let (config, wrapper) = self.checked()?;
+        Runtime::start(config, wrapper)
+    }
+
+    pub(crate) fn checked(self) -> io::Result<(Config, CarrierWrapper)> {
         let cores = || {
             thread::available_parallelism()
                 .map_or(1, NonZero::get)
@@ -170,7 +175,7 @@ impl RuntimeBuilder {
             stack_size,
             ..self.config
         };
-        Runtime::start(config, self.wrapper)
+        Ok((config, self.wrapper))
     }
 }
 

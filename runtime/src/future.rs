@@ -46,9 +46,13 @@ pub(crate) fn block_on_within<Task: IntoFuture, Subject>(
         thread: current(),
         rung: AtomicBool::new(false),
     });
+    let step = match reason {
+        WaitReason::Join => "looks for a thread's end",
+        _ => "polls a future",
+    };
     let waker = Waker::from(Arc::clone(&alarm));
     loop {
-        let waiting = Waiting::new(checkpoint(), reason, subject, limit);
+        let waiting = Waiting::new(checkpoint(step), reason, subject, limit);
         waiting.check_cancelled()?;
         if let Poll::Ready(output) = future.as_mut().poll(&mut Context::from_waker(&waker)) {
             return Ok(output);

@@ -16,7 +16,8 @@
 //! ```
 //!
 //! The [`inspect`] module lists, suspends and walks threads while they run, and [`vm`] has what a
-//! virtual machine needs besides. [`recorder`] writes what they do to a file.
+//! virtual machine needs besides. [`recorder`] writes what they do to a file, and
+//! [`explore`](mod@explore) tests them under many schedules.
 //!
 //! # What threads share with their carrier
 //!
@@ -42,6 +43,7 @@ macro_rules! transition {
 mod blocking;
 pub mod channel;
 mod config;
+pub mod explore;
 mod facade;
 mod future;
 pub mod inspect;
@@ -60,6 +62,7 @@ mod wait_queue;
 
 pub use blocking::blocking;
 pub use config::RuntimeBuilder;
+pub use explore::{explore, now};
 #[cfg(loom)]
 pub use facade::{advance_clock, begin_model_run};
 pub use future::{block_on, block_on_cancellable};

@@ -113,6 +113,17 @@ impl<Data> WaitQueue<Data> {
         entry
     }
 
+    /// Takes out the oldest thread, or in an exploration the one that the schedule chooses.
+    #[inline]
+    pub(crate) fn pop_any(&mut self) -> Option<(Waiter, Data)> {
+        let Some(chosen) = crate::explore::choose(self.len()) else {
+            return self.pop();
+        };
+        let mut places = (0..self.entries.len()).filter(|&index| self.entries[index].1.is_some());
+        let index = places.nth(chosen)?;
+        self.take(index)
+    }
+
     /// Takes out the oldest thread near the front whose data is `wanted`.
     pub(crate) fn pop_where(&mut self, wanted: impl Fn(&Data) -> bool) -> Option<(Waiter, Data)> {
         let mut near = self.entries.iter().take(NEAR_FRONT);

@@ -32,6 +32,7 @@ use state::State;
 
 #[doc(inline)]
 pub use crate::__select as select;
+use crate::explore;
 use crate::facade::Lock;
 use crate::thread::Limit;
 use crate::wait_queue::{Wakes, Withdrawal};
@@ -87,6 +88,7 @@ impl<T> Sender<T> {
     /// If there is no room, or no receiver.
     #[inline]
     pub fn try_send(&self, message: T) -> Result<(), TrySendError<T>> {
+        explore::step("tries to send");
         self.0.send(message, || None).map_err(TrySendError::new)
     }
 
@@ -113,7 +115,7 @@ impl<T> Sender<T> {
 
     #[inline(always)]
     fn send_on(&self, message: T, terms: impl Terms) -> Result<(), (Withdrawal, T)> {
-        match begin() {
+        match begin("sends") {
             Ok(()) => self.0.send(message, terms),
             Err(cause) => Err((cause, message)),
         }
@@ -139,6 +141,7 @@ impl<T> Receiver<T> {
     /// If the channel is empty.
     #[inline]
     pub fn try_recv(&self) -> Result<T, TryRecvError> {
+        explore::step("tries to receive");
         self.0.receive(|| None).map_err(TryRecvError::new)
     }
 
@@ -175,7 +178,7 @@ impl<T> Receiver<T> {
 
     #[inline(always)]
     fn receive_on(&self, terms: impl Terms) -> Result<T, Withdrawal> {
-        begin()?;
+        begin("receives")?;
         self.0.receive(terms)
     }
 }
@@ -214,6 +217,7 @@ macro_rules! channel_end {
         impl<T> $end<T> {
             /// How many messages are waiting to be received.
             pub fn len(&self) -> usize {
+                explore::step("looks at a channel");
                 self.0.state.lock().unclaimed()
             }
 
@@ -224,6 +228,7 @@ macro_rules! channel_end {
 
             /// Whether there is no room. A channel of no capacity is always full.
             pub fn is_full(&self) -> bool {
+                explore::step("looks at a channel");
                 !self.0.state.lock().has_room()
             }
 
@@ -248,6 +253,7 @@ macro_rules! channel_end {
         impl<T> Drop for $end<T> {
             fn drop(&mut self) {
                 if self.0.$count.fetch_sub(1, AcqRel) == 1 {
+                    explore::step("disconnects a channel");
                     // Declared first, so dropped after the wakes and the unlock.
                     let _discarded;
                     let mut wakes = Wakes::new();

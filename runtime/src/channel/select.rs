@@ -9,6 +9,7 @@ use std::{fmt, mem, ptr};
 
 use super::state::{Choice, Offer, Selection};
 use super::{Receiver, RecvError, SelectTimeoutError, SendError, Sender, TrySelectError};
+use crate::explore;
 use crate::facade::MODEL;
 use crate::thread::state::WaitReason;
 use crate::thread::{GaveUp, Limit, checkpoint};
@@ -155,6 +156,11 @@ impl<'a> Select<'a> {
     ///
     /// If none is.
     pub fn try_select(&mut self) -> Result<SelectedOperation<'a>, TrySelectError> {
+        explore::step("tries to select");
+        self.attempt_each()
+    }
+
+    fn attempt_each(&mut self) -> Result<SelectedOperation<'a>, TrySelectError> {
         // Shuffles as it goes. Starting at a random place would favour whatever follows idle ones.
         for place in 0..self.operations.len() {
             let other = place + random_below(self.operations.len() - place);
@@ -205,14 +211,14 @@ impl<'a> Select<'a> {
     }
 
     fn select_within(&mut self, limit: Limit) -> Result<SelectedOperation<'a>, SelectTimeoutError> {
-        let waiting = Waiting::new(checkpoint(), WaitReason::Select, self, limit);
+        let waiting = Waiting::new(checkpoint("selects"), WaitReason::Select, self, limit);
         let mut woken = waiting.check_cancelled();
         loop {
             if woken == Err(GaveUp::Cancelled) && !self.operations.is_empty() {
                 self.operations.sort_unstable_by_key(|(index, _)| *index);
                 return Ok(self.selected(0, Err(Withdrawal::GaveUp(GaveUp::Cancelled))));
             }
-            match self.try_select() {
+            match self.attempt_each() {
                 Ok(operation) => return Ok(operation),
                 Err(_) if woken.is_err() => return Err(SelectTimeoutError),
                 Err(_) => {}
@@ -264,7 +270,7 @@ fn random_below(count: usize) -> usize {
     if MODEL || count == 1 {
         0
     } else {
-        fastrand::usize(..count)
+        explore::choose(count).unwrap_or_else(|| fastrand::usize(..count))
     }
 }
 

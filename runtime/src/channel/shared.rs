@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use super::state::{Collected, Offer, State};
+use crate::explore::is_directed;
 use crate::facade::{Guard, Instant, Lock, MODEL};
 use crate::scheduler::Urgency;
 use crate::thread::state::WaitReason;
@@ -28,9 +29,9 @@ const TIMED_OUT: Withdrawal = Withdrawal::GaveUp(GaveUp::TimedOut);
 
 /// Begins a call that may wait.
 #[inline(always)]
-pub(super) fn begin() -> Result<(), Withdrawal> {
+pub(super) fn begin(step: &'static str) -> Result<(), Withdrawal> {
     Limit::CANCELLABLE
-        .check_cancelled(checkpoint())
+        .check_cancelled(checkpoint(step))
         .map_err(Withdrawal::GaveUp)
 }
 
@@ -104,7 +105,7 @@ impl<T> Channel<T> {
         mut state: Guard<'a, State<T>>,
         limit: Option<Limit>,
     ) -> Result<T, Withdrawal> {
-        let mut patient = !MODEL && limit.is_some() && state.expects_a_sender();
+        let mut patient = !MODEL && limit.is_some() && state.expects_a_sender() && !is_directed();
         loop {
             let mut wakes = Wakes::new();
             if !patient && state.offers(&mut wakes) {

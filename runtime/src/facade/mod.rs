@@ -30,7 +30,7 @@ impl Instant {
     pub(crate) const NEVER: Self = Self(u64::MAX);
 
     pub(crate) fn now() -> Self {
-        Self(backend::monotonic_nanos())
+        crate::explore::virtual_now().unwrap_or_else(|| Self(backend::monotonic_nanos()))
     }
 
     pub(crate) fn since(self, earlier: Self) -> Duration {

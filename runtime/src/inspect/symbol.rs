@@ -85,7 +85,7 @@ impl Symbol {
 /// Whose code it is. The file says it best, since line tables give an inlined call no path.
 impl Symbol {
     /// Whether it is this crate's, lock_api's or the standard library's, or is not known at all.
-    pub(super) fn is_plumbing(&self) -> bool {
+    pub(crate) fn is_plumbing(&self) -> bool {
         match (&self.file, &self.name) {
             (Some(file), _) => self.is_in_std() || is_in_pirn(file) || is_in_lock_api(file),
             (None, Some(name)) => name

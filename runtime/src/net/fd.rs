@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use super::sys::{self, Kind, LARGE_TRANSFER, MAX_BUFFERS, isolated};
+use crate::explore;
 use crate::reactor::{Direction, Registration};
 use crate::thread::Limit;
 
@@ -56,6 +57,7 @@ impl<T: AsFd> Fd<T> {
     }
 
     pub(super) fn from_nonblocking(inner: T, kind: Kind) -> Self {
+        explore::refuse("opens a socket or another descriptor");
         Self {
             // SAFETY: `as_fd` lends the descriptor for as long as `inner` is only shared, and it is
             // until the registration is gone. Every caller has made it non-blocking.
@@ -147,6 +149,7 @@ impl<T: AsFd> Fd<T> {
         direction: Direction,
         mut operation: impl FnMut(&T) -> io::Result<R>,
     ) -> io::Result<R> {
+        explore::refuse("uses a socket or another descriptor");
         let mut attempt = || isolated(|| operation(&self.inner));
         if self.is_nonblocking() {
             return attempt();
@@ -169,6 +172,7 @@ impl<T: AsFd> Fd<T> {
         if self.kind != Kind::Tcp || self.is_nonblocking() {
             return self.retry(direction, |inner| operation(inner.as_fd()));
         }
+        explore::refuse("uses a socket");
         let (limit, wanted) = (self.limit(direction), wanted.min(LARGE_TRANSFER));
         self.registration
             .retry_stream(direction, limit, wanted, || {

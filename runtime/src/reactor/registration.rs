@@ -139,7 +139,7 @@ impl Registration {
         } else {
             WaitReason::Write
         };
-        let waiting = Waiting::new(checkpoint(), reason, &self.0.fd, limit);
+        let waiting = Waiting::new(checkpoint("uses a descriptor"), reason, &self.0.fd, limit);
         waiting.check_cancelled()?;
         let (readiness, bit) = (&self.0.readiness, 1 << direction as usize);
         let mut timed_out = false;

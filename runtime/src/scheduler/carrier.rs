@@ -234,7 +234,7 @@ impl Carrier {
     }
 
     /// Returns `false` when it is time to stop.
-    fn read_signals(&self) -> bool {
+    pub(super) fn read_signals(&self) -> bool {
         let post = self.post();
         loop {
             let signals = post.take_signals();

@@ -16,6 +16,7 @@
 //! | `stacks`, `run_stack` | finding a thread a stack |
 //! | `pins`      | keeping a thread on its carrier |
 //! | `foreign`   | running foreign code off a run stack |
+//! | `directed`  | letting an exploration choose |
 //!
 //! A ready thread is *bound* if only one carrier may run it, and *movable* otherwise. Every thread
 //! is movable until it first runs. Afterwards it is bound, unless `migrate` is on, and then only
@@ -23,6 +24,7 @@
 
 mod carrier;
 mod chores;
+mod directed;
 mod foreign;
 mod idle;
 mod loot;
@@ -77,7 +79,7 @@ impl Runnable {
     }
 
     #[inline(always)]
-    fn record(&self) -> &'static Record {
+    pub(crate) fn record(&self) -> &'static Record {
         self.0
     }
 }

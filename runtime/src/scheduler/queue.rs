@@ -203,6 +203,14 @@ impl Carrier {
         self.pop_in_turn()
     }
 
+    /// Any thread of a carrier that has no peers and no `migrate`.
+    pub(crate) fn take_any_ready(&self) -> Option<Runnable> {
+        let queue = &self.queue;
+        (queue.next.take())
+            .or_else(|| queue.bound.borrow_mut().pop_front())
+            .or_else(|| queue.fresh.pop())
+    }
+
     #[cold]
     fn end_streak(&self, thread: Runnable) {
         let loot = &self.post().loot;

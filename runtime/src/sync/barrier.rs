@@ -56,7 +56,12 @@ impl Barrier {
     }
 
     fn wait_within(&self, limit: Limit) -> Result<BarrierWaitResult, GaveUp> {
-        let waiting = Waiting::new(checkpoint(), WaitReason::Barrier, self, limit);
+        let waiting = Waiting::new(
+            checkpoint("comes to a barrier"),
+            WaitReason::Barrier,
+            self,
+            limit,
+        );
         waiting.check_cancelled()?;
         let mut wakes = Wakes::new();
         let mut arrived = self.arrived.lock();

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::MutexGuard;
 use crate::Cancelled;
+use crate::explore;
 use crate::facade::Lock;
 use crate::thread::state::WaitReason;
 use crate::thread::{GaveUp, Limit, current_record};
@@ -105,15 +106,18 @@ impl Condvar {
             .map_err(|_| Cancelled)
     }
 
-    /// Wakes the thread that has waited longest. Returns whether there was one.
+    /// Wakes one thread, and returns whether there was one. That is the one that has waited
+    /// longest, but an [exploration](mod@crate::explore) tries the others too.
     pub fn notify_one(&self) -> bool {
+        explore::step("notifies one waiter");
         let mut wakes = Wakes::new();
-        let oldest = self.waiters.lock().pop();
-        oldest.map(|(waiter, ())| wakes.add(waiter)).is_some()
+        let chosen = self.waiters.lock().pop_any();
+        chosen.map(|(waiter, ())| wakes.add(waiter)).is_some()
     }
 
     /// Wakes every waiting thread. Returns how many there were.
     pub fn notify_all(&self) -> usize {
+        explore::step("notifies every waiter");
         let mut wakes = Wakes::new();
         let mut waiters = self.waiters.lock();
         wakes.add_all(&mut waiters)
@@ -124,6 +128,7 @@ impl Condvar {
         guard: &mut MutexGuard<'_, T>,
         limit: Limit,
     ) -> Result<(), GaveUp> {
+        explore::step("begins a condvar's wait");
         let waiting = Waiting::new(current_record(), WaitReason::Condvar, self, limit);
         // Queued before the unlock, so whoever changes the value next finds us.
         let ticket = self.waiters.lock().push(waiting.caller, ());

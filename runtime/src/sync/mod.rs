@@ -4,10 +4,12 @@
 //! may be held across any call. A wait goes on through a [cancellation](crate::Thread::cancel),
 //! unless its name ends in `_cancellable`.
 
+pub mod atomic;
 mod barrier;
 mod condvar;
 mod mutex;
 mod once;
+mod owner_word;
 mod raw_mutex;
 mod rwlock;
 mod semaphore;
@@ -16,7 +18,7 @@ pub use barrier::{Barrier, BarrierWaitResult};
 pub use condvar::{Condvar, WaitTimeoutResult};
 pub use mutex::{MappedMutexGuard, Mutex, MutexGuard};
 pub use once::Once;
-pub(crate) use raw_mutex::OwnerWord;
+pub(crate) use owner_word::OwnerWord;
 pub use raw_mutex::RawMutex;
 pub use rwlock::{RawRwLock, RwLock, RwLockReadGuard, RwLockWriteGuard};
 pub use semaphore::{Semaphore, SemaphorePermit};

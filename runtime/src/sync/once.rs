@@ -34,6 +34,12 @@ impl Once {
     /// Whether an initialiser has returned.
     #[inline]
     pub fn is_completed(&self) -> bool {
+        crate::explore::step("looks for an initialiser");
+        self.has_run()
+    }
+
+    #[inline]
+    fn has_run(&self) -> bool {
         self.completed.load(Acquire) != 0
     }
 
@@ -47,12 +53,12 @@ impl Once {
                 unsafe { self.0.unlock() };
             }
         }
-        if self.is_completed() {
+        if self.has_run() {
             return;
         }
         _ = self.running.lock_within(WaitReason::Once, Limit::NONE);
         let _running = Running(&self.running);
-        if !self.is_completed() {
+        if !self.has_run() {
             initialise();
             self.completed.store(1, Release);
             let mut wakes = Wakes::new();
@@ -80,9 +86,10 @@ impl Once {
     }
 
     fn wait_within(&self, limit: Limit) -> Result<(), GaveUp> {
-        let waiting = Waiting::new(checkpoint(), WaitReason::Once, &self.running.word, limit);
+        let caller = checkpoint("looks for an initialiser");
+        let waiting = Waiting::new(caller, WaitReason::Once, &self.running.word, limit);
         let watchers = self.watchers.lock();
-        if self.is_completed() {
+        if self.has_run() {
             return Ok(());
         }
         waiting

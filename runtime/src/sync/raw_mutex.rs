@@ -17,6 +17,8 @@ use std::ptr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
+use super::owner_word::{HANDED, OwnerWord};
+use crate::explore::{self, HOLDS_THE_MUTEX};
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::facade::atomic::fence;
 use crate::facade::{ConstAtomicUsize, Instant, Lock, MODEL, heavy_fence, light_fence, spin_for};
@@ -29,8 +31,6 @@ use crate::wait_queue::{Ticket, WaitQueue, Waiting, Wakes};
 const QUEUED: usize = 1;
 /// So many wait that a newcomer need not spin.
 const CROWDED: usize = 2;
-/// The owner was handed the lock and may not be awake yet. It must not seem to wait for itself.
-const HANDED: usize = 1;
 const CROWD: usize = 16;
 
 /// The pauses of a thread that waits for an owner on another core. Each look takes the word's cache
@@ -49,35 +49,6 @@ const QUICK_TURN: Duration = Duration::from_micros(20);
 
 /// How many times such a chain may pass over the oldest waiter to stay on one carrier.
 const MAX_SKIPS: u32 = 512;
-
-/// A word whose high bits are the address of a lock's owner, for deadlock reports.
-pub(crate) struct OwnerWord(pub(super) ConstAtomicUsize);
-
-impl OwnerWord {
-    pub(super) const fn new() -> Self {
-        Self(ConstAtomicUsize::new(0))
-    }
-
-    #[inline(always)]
-    pub(super) fn naming(owner: &Record) -> usize {
-        ptr::from_ref(owner).expose_provenance()
-    }
-
-    pub(crate) fn owner(&self) -> Option<&'static Record> {
-        Self::named_by(self.0.load(Relaxed))
-    }
-
-    /// The owner, unless it has been handed the lock and does not know yet.
-    pub(crate) fn aware_owner(&self) -> Option<&'static Record> {
-        let word = self.0.load(Relaxed);
-        Self::named_by(word).filter(|_| word & HANDED == 0)
-    }
-
-    fn named_by(word: usize) -> Option<&'static Record> {
-        // SAFETY: rule 6 of the record.
-        unsafe { ptr::with_exposed_provenance::<Record>(word & !HANDED).as_ref() }
-    }
-}
 
 /// The lock under a [`Mutex`](super::Mutex), with no data.
 pub struct RawMutex {
@@ -184,10 +155,12 @@ impl RawMutex {
 
     #[inline(always)]
     pub(super) fn lock_within(&self, reason: WaitReason, limit: Limit) -> Result<(), GaveUp> {
-        let caller = checkpoint();
-        limit.check_cancelled(caller)?;
-        if self.try_lock_as(caller) {
-            return Ok(());
+        let caller = current_record();
+        if !caller.state.load().must_yield() {
+            limit.check_cancelled(caller)?;
+            if self.try_lock_as(caller) {
+                return Ok(());
+            }
         }
         self.lock_contended(caller, reason, limit)
     }
@@ -246,7 +219,37 @@ impl RawMutex {
         reason: WaitReason,
         limit: Limit,
     ) -> Result<(), GaveUp> {
-        let waiting = Waiting::new(caller, reason, &self.word, limit);
+        if caller.state.load().must_yield() {
+            // Were the limit passed on whole, each caller would have to copy it to its stack.
+            return self.lock_after_yielding(reason, limit.deadline, limit.cancellable);
+        }
+        self.wait_for_lock(Waiting::new(caller, reason, &self.word, limit))
+    }
+
+    /// An exploration always comes this way. Its second step stands for the unlock's, which would
+    /// cost every unlock a test.
+    #[inline(never)]
+    fn lock_after_yielding(
+        &self,
+        reason: WaitReason,
+        deadline: Instant,
+        cancellable: bool,
+    ) -> Result<(), GaveUp> {
+        let limit = Limit {
+            deadline,
+            cancellable,
+        };
+        let waiting = Waiting::new(checkpoint("locks a mutex"), reason, &self.word, limit);
+        waiting.check_cancelled()?;
+        if !self.try_lock_as(waiting.caller) {
+            self.wait_for_lock(waiting)?;
+        }
+        explore::step(HOLDS_THE_MUTEX);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn wait_for_lock(&self, waiting: Waiting) -> Result<(), GaveUp> {
         let mut place = Place::default();
         while let Some(ticket) = self.lock_or_queue(waiting.caller, &mut place) {
             loop {
@@ -356,7 +359,12 @@ unsafe impl lock_api::RawMutex for RawMutex {
 
     #[inline]
     fn try_lock(&self) -> bool {
-        self.try_lock_as(current_record())
+        let is_explored = explore::step("tries to lock a mutex");
+        let is_locked = self.try_lock_as(current_record());
+        if is_explored && is_locked {
+            explore::step(HOLDS_THE_MUTEX);
+        }
+        is_locked
     }
 
     #[inline(always)]
@@ -365,6 +373,7 @@ unsafe impl lock_api::RawMutex for RawMutex {
     }
 
     fn is_locked(&self) -> bool {
+        explore::step("looks at a mutex");
         self.word.owner().is_some()
     }
 }

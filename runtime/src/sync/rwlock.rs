@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{OwnerWord, Semaphore, typed_lock};
 use crate::Cancelled;
+use crate::explore;
 use crate::facade::atomic::Ordering::Relaxed;
 use crate::thread::state::WaitReason;
 use crate::thread::{Limit, checkpoint, current_record};
@@ -68,7 +69,11 @@ pub struct RawRwLock {
 impl RawRwLock {
     #[inline]
     fn take(&self, permits: usize, limit: Limit) -> bool {
-        let waiting = Waiting::new(checkpoint(), WaitReason::RwLock, &self.writer, limit);
+        let caller = checkpoint(match permits {
+            READ => "locks to read",
+            _ => "locks to write",
+        });
+        let waiting = Waiting::new(caller, WaitReason::RwLock, &self.writer, limit);
         let taken = self.permits.take(permits, waiting).is_ok();
         if taken && permits == WRITE {
             self.writer
@@ -80,8 +85,9 @@ impl RawRwLock {
 
     #[inline]
     fn end_write(&self, permits: usize) {
+        explore::step("ends a write");
         self.writer.0.store(0, Relaxed);
-        self.permits.add_permits(permits);
+        self.permits.give(permits);
     }
 }
 
@@ -102,12 +108,14 @@ unsafe impl lock_api::RawRwLock for RawRwLock {
 
     #[inline]
     fn try_lock_shared(&self) -> bool {
+        explore::step("tries to lock to read");
         self.permits.try_take(READ)
     }
 
     #[inline]
     unsafe fn unlock_shared(&self) {
-        self.permits.add_permits(READ);
+        explore::step("ends a read");
+        self.permits.give(READ);
     }
 
     #[inline]
@@ -116,6 +124,7 @@ unsafe impl lock_api::RawRwLock for RawRwLock {
     }
 
     fn try_lock_exclusive(&self) -> bool {
+        explore::step("tries to lock to write");
         let taken = self.permits.try_take(WRITE);
         if taken {
             self.writer

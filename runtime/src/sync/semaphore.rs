@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crate::Cancelled;
+use crate::explore;
 use crate::facade::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use crate::facade::{ConstAtomicUsize, Lock};
 use crate::thread::state::WaitReason;
@@ -69,6 +70,7 @@ impl Semaphore {
 
     /// Takes a permit if there is one, and nobody is waiting.
     pub fn try_acquire(&self) -> Option<SemaphorePermit<'_>> {
+        explore::step("tries to take a permit");
         self.try_take(1).then(|| SemaphorePermit {
             semaphore: self,
             count: 1,
@@ -96,6 +98,12 @@ impl Semaphore {
     /// If that makes more than [`MAX_PERMITS`](Self::MAX_PERMITS).
     #[inline]
     pub fn add_permits(&self, count: usize) {
+        explore::step("gives permits");
+        self.give(count);
+    }
+
+    #[inline]
+    pub(super) fn give(&self, count: usize) {
         let add = |word: usize| {
             (count <= Self::MAX_PERMITS - word / PERMIT).then(|| word + count * PERMIT)
         };
@@ -108,13 +116,19 @@ impl Semaphore {
 
     /// How many permits are not taken.
     pub fn available_permits(&self) -> usize {
+        explore::step("looks at a lock or a semaphore");
         self.word.load(Relaxed) / PERMIT
     }
 
     fn permits(&self, count: usize, limit: Limit) -> Result<SemaphorePermit<'_>, GaveUp> {
         self.take(
             count,
-            Waiting::new(checkpoint(), WaitReason::Semaphore, self, limit),
+            Waiting::new(
+                checkpoint("takes permits"),
+                WaitReason::Semaphore,
+                self,
+                limit,
+            ),
         )?;
         Ok(SemaphorePermit {
             semaphore: self,

@@ -9,6 +9,7 @@ use pirn_continuation::{Stack, StackError};
 
 use super::record::{Fiber, Payload, Record, Scratch};
 use super::{heed_suspension, locals};
+use crate::explore;
 
 unsafe extern "C" {
     // The linker defines these for a section whose name is a C identifier.
@@ -50,6 +51,7 @@ pub(super) unsafe fn launch<Body: FnOnce() -> T, T>(
         // SAFETY: the caller's promise.
         Ok(stack) => Some(unsafe { fiber(record, stack, run::<Body, T>) }),
         Err(error) => {
+            explore::note_panic(&error);
             // SAFETY: the caller's promise.
             unsafe {
                 discard(record.take_payload::<Body>());
@@ -89,6 +91,9 @@ unsafe fn run<Body: FnOnce() -> T, T>(record: &Record) {
 /// As for [`wind_up`].
 #[inline(never)]
 unsafe fn conclude<T>(record: &Record, result: Result<T>) {
+    if let Err(payload) = &result {
+        explore::note_panic(&**payload);
+    }
     // SAFETY: rule 3.
     unsafe {
         wind_up(record);

@@ -4,6 +4,7 @@ use std::io;
 
 use super::state::Token;
 use super::{Thread, current_record};
+use crate::explore;
 use crate::scheduler::Urgency;
 
 /// The error of a call that stopped because its thread was [cancelled](Thread::cancel).
@@ -33,6 +34,7 @@ impl Thread {
     /// `_cancellable`, and a [`park`](crate::park) returns once. Nothing is unwound, and other waits
     /// go on as before.
     pub fn cancel(&self) {
+        explore::step("cancels a thread");
         cancel_all(vec![self.clone()]);
     }
 }
@@ -56,6 +58,7 @@ pub(crate) fn cancel_all(mut threads: Vec<Thread>) {
 /// Whether the calling thread has been [cancelled](Thread::cancel), by itself, through a scope, or
 /// by its runtime's shutdown.
 pub fn is_cancelled() -> bool {
+    explore::step("asks whether it is cancelled");
     current_record().state.load().is_cancelled()
 }
 

@@ -12,6 +12,7 @@ use super::contain_panic;
 use super::record::Record;
 use super::state::{Finish, Token, WaitReason};
 use super::{Cancelled, GaveUp, Limit, Thread, current, free};
+use crate::explore;
 use crate::future::block_on_within;
 use crate::scheduler::Urgency;
 use crate::shutdown::Abandoned;
@@ -52,9 +53,9 @@ impl<T> JoinHandle<T> {
     /// If a thread joins itself.
     #[inline]
     pub fn join(mut self) -> thread::Result<T> {
-        if !self.is_finished() {
+        if !self.has_finished() {
             wait_for_end(&mut self.thread);
-            if !self.is_finished() {
+            if !self.has_finished() {
                 return Err(Box::new(Abandoned));
             }
         }
@@ -101,6 +102,12 @@ impl<T> JoinHandle<T> {
     /// Whether [`join`](Self::join) would return the thread's result without waiting.
     #[inline]
     pub fn is_finished(&self) -> bool {
+        explore::step("asks whether a thread has ended");
+        self.has_finished() && !explore::seems_unfinished(&self.thread)
+    }
+
+    #[inline]
+    fn has_finished(&self) -> bool {
         self.thread.record.state.load().is_finished()
     }
 }
@@ -110,7 +117,7 @@ impl<T> Future for JoinHandle<T> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         ready!(poll_end(&mut self.thread, context));
-        if !self.is_finished() {
+        if !self.has_finished() {
             return Poll::Ready(Err(Box::new(Abandoned)));
         }
         self.assert_result_is_there();
@@ -195,6 +202,7 @@ fn poll_end(thread: &mut Thread, context: &Context<'_>) -> Poll<()> {
         }
     }
     if has_ended(thread) {
+        explore::saw_end(thread);
         Poll::Ready(())
     } else {
         Poll::Pending

@@ -12,7 +12,7 @@ use crate::facade::Instant;
 #[repr(Rust, packed)]
 pub(crate) struct Limit {
     pub(crate) deadline: Instant,
-    cancellable: bool,
+    pub(crate) cancellable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ impl Limit {
     }
 
     pub(crate) fn until(self, deadline: std::time::Instant) -> Self {
-        self.within(deadline.saturating_duration_since(std::time::Instant::now()))
+        self.within(deadline.saturating_duration_since(crate::now()))
     }
 
     /// `caller` is the calling thread.

@@ -92,6 +92,7 @@ impl Thread {
     /// Ends the thread's [`park`], or its next one if it is not parked.
     #[inline]
     pub fn unpark(&self) {
+        crate::explore::step("unparks a thread");
         self.wake(Token::Permit, Urgency::Next);
         heed_suspension();
     }

@@ -8,6 +8,7 @@ use std::{fmt, io, thread};
 use super::cancel::cancel_all;
 use super::state::WaitReason;
 use super::{Builder, JoinHandle, Limit, Thread, ThreadId, assert_may_lend_stack, current_record};
+use crate::explore;
 use crate::facade::Lock;
 use crate::wait_queue::{WaitQueue, Waiting, Wakes};
 
@@ -81,6 +82,7 @@ impl<'scope> Scope<'scope, '_> {
 
     /// [Cancels](Thread::cancel) the scope's threads, and any that it starts later.
     pub fn cancel(&self) {
+        explore::step("cancels a scope");
         cancel_all(self.children.mark_cancelled());
     }
 }
@@ -115,6 +117,9 @@ impl Builder {
             let mut task = task;
             let body = task.content.take().expect("it runs once");
             let result = panic::catch_unwind(AssertUnwindSafe(body));
+            if let Err(payload) = &result {
+                explore::note_panic(&**payload);
+            }
             Member {
                 ticket: task.ticket.failing(result.is_err()),
                 content: Some(result),

@@ -9,6 +9,7 @@ use tracing::level_filters::LevelFilter;
 use super::record::{Record, Suspender};
 use super::state::{Wait, WaitReason};
 use super::{Cancelled, GaveUp, Limit, current_record, spans};
+use crate::explore;
 use crate::facade::{Instant, yield_os_thread};
 use crate::recorder::{Event, EventKind, hooks};
 use crate::scheduler::{Carrier, Stall};
@@ -60,7 +61,7 @@ transition! {
     ///
     /// Each call that might block does the same. A long computation that makes none can call this.
     pub fn poll() {
-        checkpoint();
+        checkpoint("polls");
         keep_frame();
     }
 
@@ -73,6 +74,23 @@ transition! {
             Ended::Early => Ok(()),
             Ended::AtDeadline => Err(GaveUp::TimedOut),
         }
+    }
+
+    fn give_way(step: &'static str) {
+        if !explore::step(step) {
+            unmount_if_able();
+        }
+        keep_frame();
+    }
+
+    /// Ends a wait that has found its token.
+    fn poll_after(wait: Wait) {
+        let caller = checkpoint("finds itself woken already");
+        // The token is taken at that step, so another that has come before it is the same one.
+        if explore::is_directed() {
+            _ = caller.state.take_token(wait);
+        }
+        keep_frame();
     }
 
     fn unmount_if_able() {
@@ -100,12 +118,13 @@ fn sleep_within(limit: Limit, time: Duration) -> GaveUp {
     }
 }
 
-/// Begins [`poll`], and each call that might block. Returns the calling thread.
+/// Begins [`poll`], and each call that might block. Returns the calling thread. `step` tells the
+/// call in the story of an exploration, where the time slice is always over.
 #[inline(always)]
-pub(crate) fn checkpoint() -> &'static Record {
+pub(crate) fn checkpoint(step: &'static str) -> &'static Record {
     let caller = current_record();
     if caller.state.load().must_yield() {
-        unmount_if_able();
+        give_way(step);
     }
     caller
 }
@@ -225,7 +244,7 @@ fn wait_unrecorded(reason: WaitReason, subject: usize, deadline: Instant) -> End
         return block_os_thread(wait, deadline);
     };
     if thread.record.state.take_token(wait) {
-        poll();
+        poll_after(wait);
         return Ended::Early;
     }
     // SAFETY: this is the running thread, and the closure does not wait.

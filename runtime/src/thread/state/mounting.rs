@@ -94,6 +94,11 @@ impl State {
         });
     }
 
+    /// Makes a thread that is about to be mounted yield as soon as it can.
+    pub(crate) fn end_next_slice(&self) {
+        self.set(SLICE_OVER);
+    }
+
     /// To `Finished`, unless the thread is suspended. `read_joiner` is called while the record is
     /// sure to be there.
     #[inline]

@@ -281,7 +281,7 @@ impl Locked {
     /// The caller owns the monitor, so there is nobody to wake.
     pub(super) fn notify(&mut self, most: usize) {
         let state = &mut *self.state;
-        for (thread, locker) in std::iter::from_fn(|| state.wait_set.pop()).take(most) {
+        for (thread, locker) in std::iter::from_fn(|| state.wait_set.pop_any()).take(most) {
             Profile::of(locker).notified.store(true, Relaxed);
             if crate::recorder::is_enabled(crate::recorder::EventKind::MonitorWait) {
                 **Profile::of(locker).notifier.lock() = Some(crate::current());
@@ -295,8 +295,10 @@ impl Locked {
     pub(super) fn unlock_and_wake(mut self) {
         let mut wakes = Wakes::new();
         self.call_heir(&mut wakes);
-        let needs_patrol =
-            self.others_wait_for_heir() && !mem::replace(&mut self.is_patrolled, true);
+        // The patrol goes by the real time, and in an exploration no heir is ever stuck.
+        let needs_patrol = self.others_wait_for_heir()
+            && !crate::explore::is_directed()
+            && !mem::replace(&mut self.is_patrolled, true);
         let monitor = self.monitor;
         drop(self);
         if needs_patrol {

@@ -1,0 +1,81 @@
+//! What a lone carrier offers the director of an [exploration](mod@crate::explore), which stands in
+//! for its outer loop.
+//!
+//! Threads are queued, mounted and timed as ever. The director empties the queues after each mount,
+//! and decides by itself what comes next, so no other path has to know of it.
+
+use super::post::count;
+use super::{Carrier, Runnable, Signal};
+use crate::facade::Instant;
+use crate::thread::record::Record;
+use crate::thread::state::Phase;
+
+impl Carrier {
+    transition! {
+        /// Mounts `thread` once. With `is_sliced`, it stops at its first call that might block.
+        pub(crate) fn carry_alone(&self, thread: Runnable, is_sliced: bool) {
+            if is_sliced {
+                thread.state.end_next_slice();
+            }
+            self.mounts_until_chores.set(0);
+            self.carry(thread);
+            std::hint::black_box(());
+        }
+    }
+
+    /// Shows that a thread has come to a step, and goes on without a switch.
+    #[inline]
+    pub(crate) fn count_as_mount(&self) {
+        count(&self.post().activity.mounts);
+    }
+
+    /// Whether a thread may have become ready.
+    #[inline]
+    pub(crate) fn has_news(&self) -> bool {
+        self.post().is_signalled() || self.has_work()
+    }
+
+    /// Queues what other OS threads have made ready, and returns whether there was any.
+    pub(crate) fn take_outside_work(&self) -> bool {
+        if !self.post().is_signalled() {
+            return false;
+        }
+        let has_mail = self.post().signals().has(Signal::Mail);
+        self.read_signals();
+        self.take_injected() || has_mail
+    }
+
+    /// The first deadline, or [`Instant::NEVER`].
+    #[inline]
+    pub(crate) fn earliest_deadline(&self) -> Instant {
+        self.post().timers.earliest()
+    }
+
+    /// Queues the threads whose deadlines have come.
+    pub(crate) fn fire_own_timers(&self, now: Instant) {
+        self.fire_timers(self.post(), now);
+    }
+
+    /// Takes away the timer that a thread would keep for its next wait, or is waiting for.
+    pub(crate) fn withdraw_timer(&self, thread: &Record) {
+        let word = thread.state.load();
+        assert!(thread.belongs_to(self.shared()) && !self.has_peers());
+        if !word.is_armed() || !matches!(word.phase(), Phase::Ready | Phase::Waiting) {
+            return;
+        }
+        // SAFETY: a thread that has set a timer has started, and no other carrier can mount it.
+        unsafe {
+            if let Some(timer) = thread.with_scratch(|scratch| scratch.timer.take()) {
+                timer.cancel(thread);
+            }
+        }
+        if word.phase() == Phase::Ready {
+            _ = thread.state.ring();
+        }
+    }
+
+    /// Whether a virtual thread is running, pinned or not.
+    pub(crate) fn is_carrying(&self) -> bool {
+        self.mounted().is_some()
+    }
+}
