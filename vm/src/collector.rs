@@ -50,7 +50,6 @@ impl Host for Collector {
             );
         }
         recorder::events::collection_ends();
-        let _dead = thread::take_dead();
         end_collection(|| drop(self.stopped.lock().take()));
     }
 

@@ -1,13 +1,16 @@
 //! How threads start, attach and end.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::{io, mem, ptr};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
+use std::sync::atomic::fence;
+use std::{io, ptr};
 
 use parking_lot::Mutex;
+use pirn::vm::LockWord;
 
+use super::remains::retire;
 use super::status::{self, GUEST};
-use super::{CURRENT, JavaThread, OtherThread, State, Status, WORLD, carriers, mounts};
+use super::{CURRENT, JavaThread, OtherThread, State, Status, WORLD, carriers};
 use crate::jvmti::events;
 use crate::prelude::*;
 use crate::{boot, debug, launch};
@@ -54,13 +57,6 @@ static COUNTS: Mutex<Counts> = Mutex::new(Counts {
     daemons: 0,
 });
 
-/// Threads that have ended. Another may have just read where one is, so they last until the world
-/// next stops.
-static DEAD: [Mutex<Vec<OtherThread>>; 16] = [const { Mutex::new(Vec::new()) }; _];
-
-/// So many in one of those lists stop the world, if no collection has.
-const MAX_DEAD: usize = 512;
-
 /// Every OS thread of the VM, but the runtime's own, starts here.
 pub(crate) fn spawn_os_thread(
     name: &str,
@@ -101,25 +97,6 @@ fn delist(guest: &OtherThread) {
             .retain(|(other, _)| !Arc::ptr_eq(other, guest));
         PLATFORM_CHANGED.notify_all();
     }
-}
-
-fn retire(guest: OtherThread) {
-    guest.retire();
-    // Threads that were started together mostly end on one carrier.
-    let mut dead = DEAD[guest.locker.id() as usize / 64 % DEAD.len()].lock();
-    dead.push(guest);
-    if dead.len() == MAX_DEAD {
-        drop(dead);
-        let stopped = WORLD.stop("FreeThreads");
-        let _dead = take_dead();
-        drop(stopped);
-    }
-}
-
-/// The world is stopped. The result may be dropped after it has resumed.
-pub(crate) fn take_dead() -> impl Sized {
-    mounts::forget_dead();
-    DEAD.each_ref().map(|dead| mem::take(&mut *dead.lock()))
 }
 
 /// Starts the thread that `object` stands for.
@@ -164,6 +141,7 @@ fn start_with(
         GUEST.set(object, 0);
         Status::New.set(object.obj());
         delist(&guest);
+        guest.object.take();
         thread.outside(|| retire(guest));
         thread.throw(
             Exception::OutOfMemory,
@@ -265,22 +243,41 @@ impl Drop for Attachment {
             }
             events::thread_end(thread);
             thread.unlock_everything();
-            _ = thread.synchronized(object, || {
-                Status::Terminated.set(object.obj());
-                GUEST.set(object, 0);
-                thread.notify_or_throw(object.obj(), true)
-            });
+            release_joiners(thread, object);
         }
         delist(&self.0);
         // A handshake may still come, and must find nothing stale.
         thread.object.take();
         thread.stack.trim();
         thread.held.take();
+        thread.locals.truncate(0);
+        thread.scoped_value_cache.take();
         debug::forget(thread);
         thread.leave();
         forget_current();
         retire(Arc::clone(&self.0));
     }
+}
+
+/// Makes the `Thread` one that has ended.
+fn release_joiners(thread: &JavaThread, object: Ref) {
+    let end = || {
+        Status::Terminated.set(object.obj());
+        fence(Release);
+        GUEST.set(object, 0);
+    };
+    // Nothing promises that a virtual thread takes its own monitor to end, and few are being joined.
+    if thread.is_virtual {
+        end();
+        fence(SeqCst); // Partner: a joiner's entry into the monitor, before it looks.
+        if object.with_lock_word(LockWord::is_unused) {
+            return;
+        }
+    }
+    _ = thread.synchronized(object, || {
+        end();
+        thread.notify_or_throw(object.obj(), true)
+    });
 }
 
 #[inline(never)]

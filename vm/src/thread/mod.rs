@@ -7,6 +7,7 @@ mod life;
 mod monitor;
 mod mounts;
 mod park;
+mod remains;
 mod stack;
 mod status;
 
@@ -21,7 +22,7 @@ pub(crate) use carriers::{CARRIER_CLASS, NATIVES, carrier_object};
 pub(crate) use dump::dump_all;
 pub(crate) use life::{
     Attachment, attach, platform_counts, platform_threads, reset_peak_count, spawn_os_thread,
-    start, start_agent, take_dead, wait_for_non_daemons,
+    start, start_agent, wait_for_non_daemons,
 };
 pub(crate) use monitor::{Held, is_biasing, use_biased_locking};
 pub(crate) use mounts::{carrier_of, has_virtual_threads, inside_now, mounted_on, report_mounts};

@@ -3,6 +3,7 @@
 //! The runtime tells of an unmount, on the carrier's stack. The thread that last entered the world on
 //! that OS thread is the one. It reports the mount itself, before it next does anything.
 
+use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
@@ -32,28 +33,25 @@ static REPORTING: Mutex<(bool, Option<Subscription>)> = Mutex::new((false, None)
 
 pub(super) fn while_listed(carrier: &JavaThread, serve: impl FnOnce()) {
     // SAFETY: the entry is removed before this OS thread ends.
-    let places = unsafe {
-        (
-            &*CURRENT.with(std::ptr::from_ref),
-            &*READING.with(std::ptr::from_ref),
-        )
-    };
+    let places = unsafe { (&*CURRENT.with(ptr::from_ref), &*READING.with(ptr::from_ref)) };
     CARRIERS.lock().push((share(carrier.guest()), places));
     serve();
     CARRIERS
         .lock()
-        .retain(|(_, other)| !std::ptr::eq(other.0, places.0));
+        .retain(|(_, other)| !ptr::eq(other.0, places.0));
 }
 
-/// A thread that has ended may have been the last to enter on other carriers. The world is stopped.
-pub(super) fn forget_dead() {
+/// A thread that has ended may have been the last to enter on other carriers.
+pub(super) fn forget(dead: &[OtherThread]) {
     for (_, (current, reading)) in CARRIERS.lock().iter() {
-        let _reading = reading.lock();
-        // SAFETY: it was alive at the last stop, so it has not been freed.
-        if unsafe { current.load(Acquire).as_ref() }.is_some_and(|thread| thread.object().is_none())
+        let last = current.load(Relaxed);
+        if dead
+            .iter()
+            .any(|guest| ptr::addr_eq(Arc::as_ptr(guest), last))
         {
-            current.store(std::ptr::null_mut(), Relaxed);
+            _ = current.compare_exchange(last, ptr::null_mut(), Relaxed, Relaxed);
         }
+        drop(reading.lock());
     }
 }
 
@@ -74,7 +72,7 @@ pub(crate) fn mounted_on(carrier: &Guest<State>) -> Option<OtherThread> {
     let (_, (current, _)) = carriers
         .iter()
         .find(|(other, _)| other.thread() == carrier.thread())?;
-    // SAFETY: no thread that is pointed to there is freed before the world next stops.
+    // SAFETY: the thread cannot be freed while the list is locked.
     let last = unsafe { current.load(Acquire).as_ref() }?.guest();
     (last.thread() == Some(&mounted)).then(|| share(last))
 }

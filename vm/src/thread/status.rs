@@ -115,9 +115,11 @@ pub(super) fn requested_stack_size(thread: Obj) -> Option<usize> {
 }
 
 /// Calls `action` with a thread's guest, if it is alive. It must not go outside.
-#[inline]
+// Never inlined, since the caller may have moved to another OS thread, and the pin is in a thread-local.
+#[inline(never)]
 pub(super) fn with_guest<T>(thread: Obj, action: impl FnOnce(&Guest<State>) -> T) -> Option<T> {
-    // SAFETY: a guest that has been stored there is freed only after the world has next stopped.
+    let _pinned = crossbeam_epoch::pin();
+    // SAFETY: `remains` frees a guest only when all who may have read its address have let go of their pins.
     unsafe { GUEST.pointer(thread) }.map(action)
 }
 

@@ -201,6 +201,7 @@ impl Locker {
     /// Until the result is dropped, an interrupt wakes `caller` or is seen by `take_interrupt`.
     pub(super) fn listen(&self, caller: &'static Record) -> Listening<'_> {
         self.set_thread(caller);
+        self.introduced.store(true, Relaxed);
         self.listening.store(true, Release);
         fence(SeqCst); // Partner: `interrupt`.
         Listening(self)
@@ -227,7 +228,9 @@ impl Default for Locker {
 
 impl Drop for Locker {
     fn drop(&mut self) {
-        self.set_thread(ptr::null());
+        if self.introduced.load(Relaxed) {
+            self.set_thread(ptr::null());
+        }
         if self.has_had_bias() {
             rest(self.id);
         } else {

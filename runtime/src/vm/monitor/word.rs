@@ -219,6 +219,13 @@ impl LockWord {
         }
     }
 
+    /// Whether nobody owns the monitor, waits on it or has its bias. Whoever enters it next does so
+    /// with an atomic step.
+    #[inline]
+    pub fn is_unused(&self) -> bool {
+        matches!(self.0.load(Acquire), FREE | UNBIASED)
+    }
+
     /// Whether the monitor has an entry in the table, as it does from when a thread first has to wait
     /// until the last one exits. A word that is discarded meanwhile leaks the entry.
     pub fn is_inflated(&self) -> bool {
