@@ -36,7 +36,7 @@ pub(crate) fn raise_descriptor_limit() -> Result<()> {
 }
 
 /// Turns a server's process into rounds of load. The first round's connections serve them all.
-pub(crate) fn drive(workload: Workload, process: u32, server: Rounds) -> Result<Rounds> {
+pub(crate) fn drive(workload: Workload, process: Pid, server: Rounds) -> Result<Rounds> {
     let (request, answer) = protocol::exchange(workload);
     let mut load = Load {
         connections: Vec::new(),
@@ -44,7 +44,7 @@ pub(crate) fn drive(workload: Workload, process: u32, server: Rounds) -> Result<
         request,
         answer,
         server,
-        server_clock: ClockId::pid_cpu_clock_id(Pid::from_raw(process.try_into()?))?,
+        server_clock: ClockId::pid_cpu_clock_id(process)?,
         counts_mounts: false,
     };
     Ok(Box::new(move |job| load.round(workload, job)))

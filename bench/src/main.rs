@@ -7,6 +7,7 @@ mod contenders;
 mod debugger;
 mod load;
 mod measure;
+mod paired;
 mod process;
 mod protocol;
 mod report;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use crate::contenders::{Contender, Pass, Rounds, Setup};
+use crate::paired::{self, Ratio};
 use crate::process;
 use crate::suite::{Benchmark, Goal, Metric};
 use crate::workload::{Plan, Workload};
@@ -46,7 +47,7 @@ impl Sample {
         let (mut time, mut operations) = (Duration::ZERO, 0);
         let enough = setup.workload.pace(TIMED);
         while operations == 0 || (time < enough && plan.rehearsal.is_none()) {
-            let mut round = rounds(plan.job)?;
+            let round = rounds(plan.job)?;
             let (result, expected) = (round.result, plan.result);
             ensure!(result == expected, "returned {result}, not {expected}");
             time += Duration::from_nanos(round.nanos);
@@ -60,15 +61,19 @@ impl Sample {
             sample.quiet_gap = Duration::from_nanos(round.quiet_gap);
             let wait = Duration::from_nanos(round.longest_wait);
             sample.longest_wait = sample.longest_wait.max(wait);
-            // Or rounds that each use one carrier, but not the same one, would look balanced.
-            round.mounts.sort_by_key(|&mounts| Reverse(mounts));
-            sample.mounts.resize(round.mounts.len(), 0);
-            for (total, mounts) in sample.mounts.iter_mut().zip(round.mounts) {
-                *total += mounts;
-            }
+            sample.add_mounts(round.mounts);
         }
         sample.nanos = time.as_nanos() as f64 / operations as f64;
         Ok(sample)
+    }
+
+    pub(crate) fn add_mounts(&mut self, mut mounts: Vec<u64>) {
+        // Or rounds that each use one carrier, but not the same one, would look balanced.
+        mounts.sort_by_key(|&mounts| Reverse(mounts));
+        self.mounts.resize(mounts.len(), 0);
+        for (total, mounts) in self.mounts.iter_mut().zip(mounts) {
+            *total += mounts;
+        }
     }
 }
 
@@ -89,6 +94,10 @@ impl Comparison {
             .collect();
         for turn in 1..=turns {
             eprintln!("{} {size}: turn {turn} of {turns}", benchmark.name);
+            if benchmark.is_paired {
+                take_pair(&mut samples, &plan, turn)?;
+                continue;
+            }
             for (&setup, outcome) in &mut samples {
                 let Ok(taken) = outcome else { continue };
                 let is_enough = |first: &Sample| {
@@ -131,6 +140,24 @@ impl Comparison {
         }
     }
 
+    /// How many times better `who` is than the peer, if they were paired.
+    pub(crate) fn paired(&self, who: Contender, carriers: usize, metric: Metric) -> Option<Ratio> {
+        let samples = |who: Contender| {
+            let setup = setup_of(self.benchmark, who, carriers, Pass::Time);
+            self.samples.get(&setup)?.as_ref().ok()
+        };
+        let cost: fn(&Sample) -> f64 = match metric {
+            _ if !self.benchmark.is_paired => return None,
+            Metric::Cpu => |sample| sample.cpu,
+            _ => |sample| sample.nanos,
+        };
+        Some(Ratio::of(
+            samples(who)?,
+            samples(self.benchmark.peers[0])?,
+            cost,
+        ))
+    }
+
     pub(crate) fn longest_wait(&self, who: Contender, carriers: usize) -> Option<Duration> {
         // A server's is its slowest answer, which the load generator always clocks.
         let is_served = self.benchmark.workload.is_served();
@@ -165,6 +192,23 @@ impl Comparison {
         samples.sort_by(|a, b| value(a).total_cmp(&value(b)));
         samples.get(samples.len() / 2).copied()
     }
+}
+
+fn take_pair(
+    samples: &mut BTreeMap<Setup, Result<Vec<Sample>>>,
+    plan: &Plan,
+    turn: u32,
+) -> Result<()> {
+    let mut sides: Vec<_> = samples.iter_mut().collect();
+    // Neither is always the one that is started first.
+    sides.rotate_left(turn as usize % 2);
+    let pair = paired::take([*sides[0].0, *sides[1].0], plan)?;
+    for ((_, outcome), sample) in sides.into_iter().zip(pair) {
+        if let Ok(taken) = outcome {
+            taken.push(sample);
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn millis(duration: Duration) -> f64 {

@@ -15,6 +15,8 @@ use std::process::{Child, Command};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
 
 use crate::contenders::{self, Contender, Rounds, Setup, java};
 use crate::debugger::Debugger;
@@ -29,6 +31,21 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
     if setup.workload == Workload::Hello && setup.contender.is_java() {
         return java::start_hello(setup.contender);
     }
+    Ok(spawn(setup)?.1)
+}
+
+/// As [`start`], but the process has no processor time between its rounds.
+pub(crate) fn start_stopped_between_rounds(setup: Setup) -> Result<Rounds> {
+    let (id, mut rounds) = spawn(setup)?;
+    Ok(Box::new(move |job| {
+        kill(id, Signal::SIGCONT)?;
+        let round = rounds(job)?;
+        kill(id, Signal::SIGSTOP)?;
+        Ok(round)
+    }))
+}
+
+fn spawn(setup: Setup) -> Result<(Pid, Rounds)> {
     if setup.workload.is_served() {
         // Before the child starts, so that it inherits the limit.
         load::raise_descriptor_limit()?;
@@ -44,15 +61,14 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
             .spawn()?,
         socket: BufReader::new(ours),
     };
-    let id = process.child.id();
+    let id = Pid::from_raw(process.child.id().try_into()?);
     let rounds: Rounds = Box::new(move |job| process.round(job));
-    if setup.workload.is_served() {
-        return load::drive(setup.workload, id, rounds);
-    }
-    match debugger {
-        Some(debugger) => debugger.attach(rounds),
-        None => Ok(rounds),
-    }
+    let rounds = match debugger {
+        _ if setup.workload.is_served() => load::drive(setup.workload, id, rounds)?,
+        Some(debugger) => debugger.attach(rounds)?,
+        None => rounds,
+    };
+    Ok((id, rounds))
 }
 
 /// The child's side, for the contenders that are Rust.

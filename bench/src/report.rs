@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use crate::contenders::{Contender, Pass};
 use crate::measure::{Comparison, Sample, millis};
+use crate::paired::Ratio;
 use crate::suite::{Benchmark, Goal, Metric, Target};
 
 /// Prints a table for each run of benchmarks that have the same peers, then the failures.
@@ -107,6 +108,8 @@ fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
     let ours = figure(mode);
     let theirs = benchmark.peers.iter().filter_map(|&peer| figure(peer));
     let ratio = ours.and_then(|ours| ratio_to_best(metric, ours, theirs));
+    let paired = comparison.paired(mode, carriers, metric);
+    let ratio = paired.as_ref().map(Ratio::mean).or(ratio);
     let (target, met) = judge(target, ours, ratio);
     let unit = match metric {
         Metric::Time => "ns",
@@ -133,7 +136,7 @@ fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
     let remarks = [
         ratio
             .filter(|ratio| ratio.is_finite())
-            .map(|ratio| format!("{ratio:.2}x")),
+            .map(|ratio| paired.map_or(format!("{ratio:.2}x"), |it| it.to_string())),
         target,
         met.map(|met| if met { "yes" } else { "**no**" }.to_owned()),
         waits(comparison, carriers, mode).filter(|_| is_speed),

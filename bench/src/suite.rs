@@ -18,6 +18,8 @@ pub(crate) struct Benchmark {
     pub(crate) yardsticks: &'static [Contender],
     /// Each is a row of the report, at each size and number of carriers.
     pub(crate) goals: &'static [Goal],
+    /// Whether its one mode and one peer are measured as [`paired`](crate::paired) does it.
+    pub(crate) is_paired: bool,
 }
 
 impl Benchmark {
@@ -77,6 +79,7 @@ const fn scheduling(name: &'static str, workload: Workload, sizes: &'static [u64
         peers: RUNTIMES,
         yardsticks: &[],
         goals: TWICE_THE_BEST,
+        is_paired: false,
     }
 }
 
@@ -107,7 +110,20 @@ const fn recorded(name: &'static str, workload: Workload) -> Benchmark {
             Goal(PirnRecorded, Throughput, Ratio(1.0 / 1.02)),
             Goal(PirnRecorded, Cpu, Ratio(1.0 / 1.02)),
         ],
-        ..scheduling(name, workload, &[100, 10_000])
+        is_paired: true,
+        // The generator has both servers' connections, and may be limited to 20,000 descriptors.
+        ..scheduling(name, workload, &[100, 9_000])
+    }
+}
+
+/// The same with no recording on either side.
+const fn noise(name: &'static str, workload: Workload) -> Benchmark {
+    Benchmark {
+        goals: &[
+            Goal(PirnTwin, Throughput, Untargeted),
+            Goal(PirnTwin, Cpu, Untargeted),
+        ],
+        ..recorded(name, workload)
     }
 }
 
@@ -145,6 +161,7 @@ pub(crate) const SUITE: &[Benchmark] = &[
         peers: &[Corosensei],
         yardsticks: &[],
         goals: &[Goal(Continuation, Time, Ratio(1.0))],
+        is_paired: false,
     },
     scheduling("yield", Workload::Yield, &[1_000, 10_000]),
     scheduling("spawn-batch", Workload::SpawnBatch, &[10_000, 100_000]),
@@ -193,6 +210,7 @@ pub(crate) const SUITE: &[Benchmark] = &[
     server("http", Workload::Http),
     recorded("recorded-echo", Workload::Echo),
     recorded("recorded-http", Workload::Http),
+    noise("noise-floor", Workload::Echo),
     Benchmark {
         peers: &[Go],
         goals: &[

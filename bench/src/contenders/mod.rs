@@ -37,6 +37,8 @@ pub(crate) enum Contender {
     PirnAgent,
     /// pirn with its defaults, and the default recording.
     PirnRecorded,
+    /// pirn with its defaults again, which shows the noise of a comparison with `pirn`.
+    PirnTwin,
     /// pirn's bare continuations.
     #[value(name = "pirn-continuation")]
     Continuation,
@@ -123,7 +125,7 @@ impl Setup {
             (_, Contender::Hotspot) => Duration::from_secs(1),
             (_, jvm) if jvm.is_java() && self.workload != Workload::Hello => Duration::from_secs(2),
             // The first chunk loads the debug information, once.
-            (_, Contender::PirnRecorded) => Duration::from_millis(1500),
+            (_, Contender::PirnRecorded) => Duration::from_millis(2500),
             _ => Duration::from_millis(100),
         })
     }
@@ -152,7 +154,7 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
 fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
     use Contender::*;
     match setup.contender {
-        Pirn | PirnMigrate | PirnCompact | PirnBoth | PirnAgent | PirnRecorded => {
+        Pirn | PirnMigrate | PirnCompact | PirnBoth | PirnAgent | PirnRecorded | PirnTwin => {
             pirn::start::<S>(setup)
         }
         Continuation | Corosensei => switch::start(setup),
