@@ -21,12 +21,14 @@
 // No protocol of the scheduler relies on the recorder, so it bypasses the facade, and is off in loom.
 mod event;
 mod feed;
+mod files;
 pub(crate) mod hooks;
 mod host;
 mod jfr;
 mod options;
 mod recording;
 mod sampler;
+mod store;
 mod timeline;
 mod writer;
 

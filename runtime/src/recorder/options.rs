@@ -25,6 +25,8 @@ pub struct Options {
     pub(super) file: Option<PathBuf>,
     pub(super) timeline: Option<PathBuf>,
     pub(super) duration: Option<Duration>,
+    max_size: Option<u64>,
+    max_age: Option<Duration>,
     pub(super) sample_period: Duration,
     pub(super) chunk_period: Duration,
     pub(super) buffer_bytes: usize,
@@ -42,6 +44,8 @@ impl Default for Options {
             file: None,
             timeline: None,
             duration: None,
+            max_size: None,
+            max_age: None,
             sample_period: DEFAULT_WAIT,
             chunk_period: Duration::from_secs(1),
             buffer_bytes: 16 << 20,
@@ -81,6 +85,20 @@ impl Options {
     /// Stops the recording after `duration`.
     pub fn duration(mut self, duration: Duration) -> Self {
         self.duration = Some(duration);
+        self
+    }
+
+    /// Keeps the file within `bytes`, by dropping its oldest chunks. When it would pass that, it is
+    /// cut to three quarters. The newest chunk stays whatever its size. Zero is no limit.
+    pub fn max_size(mut self, bytes: u64) -> Self {
+        self.max_size = Some(bytes);
+        self
+    }
+
+    /// Drops the chunks that were finished more than `age` ago: at a dump, at the end, and whenever
+    /// they are a quarter of the file. Zero is no limit.
+    pub fn max_age(mut self, age: Duration) -> Self {
+        self.max_age = Some(age);
         self
     }
 
@@ -126,9 +144,25 @@ impl Options {
         self.file.as_deref()
     }
 
+    /// The limit given to [`max_size`](Self::max_size).
+    pub fn size_limit(&self) -> Option<u64> {
+        self.max_size.filter(|&bytes| bytes > 0)
+    }
+
+    /// The limit given to [`max_age`](Self::max_age).
+    pub fn age_limit(&self) -> Option<Duration> {
+        self.max_age.filter(|age| !age.is_zero())
+    }
+
+    /// Whether it has a duration, or has been told how much to keep, even if that is everything.
+    pub fn says_what_to_keep(&self) -> bool {
+        self.duration.is_some() || self.max_size.is_some() || self.max_age.is_some()
+    }
+
     /// Applies one option, as `-XX:StartFlightRecording` and `JFR.start` spell it: `name`,
-    /// `filename`, `timeline`, `duration`, `flush-interval`, `memorysize`, `settings` (`default`,
-    /// `profile` or `all`), or an event's name with `#enabled`, `#threshold` or `#period`.
+    /// `filename`, `timeline`, `duration`, `maxsize`, `maxage`, `flush-interval`, `memorysize`,
+    /// `settings` (`default`, `profile` or `all`), or an event's name with `#enabled`, `#threshold`
+    /// or `#period`.
     ///
     /// # Errors
     ///
@@ -136,6 +170,7 @@ impl Options {
     pub fn set(self, key: &str, value: &str) -> io::Result<Self> {
         let expected = |what| invalid(format!("{key} must be {what}, not '{value}'"));
         let time = || parse_time(value).ok_or_else(|| expected("a time such as 20ms"));
+        let size = || parse_size(value).ok_or_else(|| expected("a size such as 16m"));
         let switch = || value.parse().map_err(|_| expected("true or false"));
         let path = || match value {
             "" => Err(expected("a path")),
@@ -164,9 +199,9 @@ impl Options {
             ("duration", _) if time()?.is_zero() => self,
             ("duration", _) => self.duration(time()?),
             ("flush-interval", _) => self.chunk_period(time()?),
-            ("memorysize", _) => {
-                self.buffer_bytes(parse_size(value).ok_or_else(|| expected("a size such as 16m"))?)
-            }
+            ("maxsize", _) => self.max_size(size()? as u64),
+            ("maxage", _) => self.max_age(time()?),
+            ("memorysize", _) => self.buffer_bytes(size()?),
             ("settings", "default") => self,
             ("settings", "profile") => Self {
                 least_wait: PROFILE_WAIT,
@@ -239,5 +274,6 @@ fn parse_time(text: &str) -> Option<Duration> {
 
 fn parse_size(text: &str) -> Option<usize> {
     const UNITS: [(&str, u64); 4] = [("", 1), ("k", 1 << 10), ("m", 1 << 20), ("g", 1 << 30)];
+    let text = text.strip_suffix(['b', 'B']).unwrap_or(text);
     parse_amount(text, &UNITS)?.try_into().ok()
 }

@@ -1,14 +1,15 @@
 //! Starting, copying and stopping a recording.
 
 use std::fmt;
-use std::fs::File;
-use std::io::{self, Read};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
-use super::writer::{self, Message, Queue, Writer};
+use parking_lot::{Mutex, MutexGuard};
+
+use super::store::Contents;
+use super::writer::{Message, Occasion, Queue, Writer};
 use super::{EventKind, Options, feed, sampler};
 
 /// A recording that has been started. Dropping it stops it.
@@ -18,7 +19,7 @@ use super::{EventKind, Options, feed, sampler};
 #[must_use = "dropping a recording stops it"]
 pub struct Recording {
     queue: Arc<Queue>,
-    file: Arc<File>,
+    contents: Arc<Mutex<Contents>>,
     writer: Option<JoinHandle<io::Result<Summary>>>,
 }
 
@@ -26,7 +27,7 @@ pub struct Recording {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Summary {
-    /// How many events were written.
+    /// How many events were written, those that a limit has since removed included.
     pub events: u64,
     /// How many found the buffer full. The file has the count too, in `jdk.DataLoss` events.
     pub dropped: u64,
@@ -43,7 +44,7 @@ impl Recording {
     pub fn start(options: Options) -> io::Result<Self> {
         let (sender, receiver) = mpsc::channel();
         let writer = Writer::open(&options)?;
-        let (file, queue) = (writer.file(), Arc::new(Queue::new(options, sender)));
+        let (contents, queue) = (writer.contents(), Arc::new(Queue::new(options, sender)));
         let (own, (go, started)) = (Arc::clone(&queue), mpsc::channel());
         let writer = spawn("pirn-recorder", move || {
             // Its last step takes the queue off the list, so it must be on it by then.
@@ -55,7 +56,7 @@ impl Recording {
         _ = go.send(());
         let recording = Self {
             queue: Arc::clone(&queue),
-            file,
+            contents,
             writer: Some(writer),
         };
         if queue.threshold(EventKind::ExecutionSample).is_some() {
@@ -75,6 +76,11 @@ impl Recording {
         self.queue.options.path()
     }
 
+    /// What it was started with.
+    pub fn options(&self) -> &Options {
+        &self.queue.options
+    }
+
     /// Whether it has neither failed nor reached its [`duration`](Options::duration).
     pub fn is_running(&self) -> bool {
         self.queue.is_open()
@@ -82,33 +88,32 @@ impl Recording {
 
     /// Finishes a chunk with all that has happened so far, and returns the size of the file. It
     /// blocks the calling OS thread meanwhile.
-    ///
-    /// # Errors
-    ///
-    /// If the file cannot be examined.
-    pub fn flush(&self) -> io::Result<u64> {
-        let (reply, written) = mpsc::channel();
-        self.queue.send(Message::Flush(reply));
-        // A writer that has stopped drops the message, and has left only whole chunks.
-        written.recv().or_else(|_| Ok(self.file.metadata()?.len()))
+    pub fn flush(&self) -> u64 {
+        self.flushed(Occasion::Routine).bytes
     }
 
-    /// Copies all that has been recorded so far to `path`, and returns its size. The recording goes
-    /// on. It blocks the calling OS thread meanwhile.
+    fn flushed(&self, occasion: Occasion) -> MutexGuard<'_, Contents> {
+        let (reply, written) = mpsc::channel();
+        self.queue.send(Message::Flush(occasion, reply));
+        // A writer that has stopped drops the message too.
+        _ = written.recv();
+        self.contents.lock()
+    }
+
+    /// Copies what has been recorded so far, within its limits, to `path`, and returns its size. The
+    /// recording goes on. It blocks the calling OS thread meanwhile.
     ///
     /// # Errors
     ///
     /// If `path` cannot be written. The message names it.
     pub fn dump(&self, path: impl AsRef<Path>) -> io::Result<u64> {
-        let (path, bytes) = (path.as_ref(), self.flush()?);
-        let identity = |file: std::fs::Metadata| (file.dev(), file.ino());
-        if path.metadata().map(identity).ok() == Some(identity(self.file.metadata()?)) {
-            return Ok(bytes);
+        let (path, own) = (path.as_ref(), self.flushed(Occasion::Dump));
+        if own.is_at(path)? {
+            return Ok(own.bytes);
         }
-        let mut copy = writer::create(path)?;
-        let mut chunks = ReadAt(&self.file, 0).take(bytes);
-        let copied = io::copy(&mut chunks, &mut copy);
-        copied.map_err(|error| writer::cannot_write(path, &error))
+        let contents = own.clone();
+        drop(own);
+        contents.copy_to(path)
     }
 
     /// Stops, and returns once the files are complete. It blocks the calling OS thread meanwhile.
@@ -149,15 +154,4 @@ fn spawn<T: Send + 'static>(
     body: impl FnOnce() -> T + Send + 'static,
 ) -> io::Result<JoinHandle<T>> {
     std::thread::Builder::new().name(name.into()).spawn(body)
-}
-
-/// Reads a file from an offset of its own, since the writer is using the file's.
-struct ReadAt<'a>(&'a File, u64);
-
-impl Read for ReadAt<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.0.read_at(buffer, self.1)?;
-        self.1 += read as u64;
-        Ok(read)
-    }
 }

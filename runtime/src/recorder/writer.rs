@@ -1,9 +1,7 @@
 //! A recording's bounded queue, and the OS thread that empties it into the files.
 
-use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::panic::{self, AssertUnwindSafe};
-use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::mpsc::{Receiver, Sender};
@@ -11,18 +9,41 @@ use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 use std::{ptr, thread};
 
+use parking_lot::Mutex;
+
 use super::event::{Entry, KINDS};
+use super::files::TextFile;
 use super::jfr::{Chunks, Loss};
+use super::store::{Contents, Expiry, Store};
 use super::timeline::Timeline;
 use super::{EventKind, Options, Summary, feed};
 
 /// A chunk is finished early at this size, which bounds the writer's own memory.
 const CHUNK_BYTES: usize = 2 << 20;
+/// Under a `max_size` that is smaller, so that dropping one loses little, but never below this.
+const LEAST_CHUNK_BYTES: u64 = 8 << 10;
+
+/// Why a chunk is finished.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Occasion {
+    Routine,
+    Dump,
+    End,
+}
+
+impl Occasion {
+    fn expiry(self) -> Expiry {
+        match self {
+            Self::Routine => Expiry::Lazy,
+            Self::Dump | Self::End => Expiry::Exact,
+        }
+    }
+}
 
 pub(super) enum Message {
     Event(Entry),
-    /// The reply is the size of the file.
-    Flush(Sender<u64>),
+    /// It is answered by dropping the sender.
+    Flush(Occasion, Sender<()>),
     Stop,
 }
 
@@ -94,74 +115,11 @@ impl Queue {
     }
 }
 
-pub(super) fn cannot_write(path: &Path, error: &io::Error) -> io::Error {
-    let message = format!("cannot write {}: {error}", path.display());
-    io::Error::new(error.kind(), message)
-}
-
-/// An empty file that no other recording is writing.
-pub(super) fn create(path: &Path) -> io::Result<File> {
-    let open = || {
-        let mut options = File::options();
-        let file = options.read(true).append(true).create(true).open(path)?;
-        if file.metadata()?.is_file() {
-            // A file system that has no locks is no reason to refuse.
-            if let Err(TryLockError::WouldBlock) = file.try_lock() {
-                return Err(io::Error::other("another recording is writing it"));
-            }
-            file.set_len(0)?;
-        }
-        Ok(file)
-    };
-    open().map_err(|error| cannot_write(path, &error))
-}
-
-/// A file that grows by whole pieces.
-struct Output {
-    file: Arc<File>,
-    path: PathBuf,
-    bytes: u64,
-}
-
-impl Output {
-    fn create(path: Option<&Path>) -> io::Result<Self> {
-        let (file, path) = match path {
-            Some(path) => (create(path)?, path.to_owned()),
-            None => {
-                let folder = std::env::temp_dir();
-                let file = tempfile::tempfile_in(&folder);
-                (file.map_err(|error| cannot_write(&folder, &error))?, folder)
-            }
-        };
-        Ok(Self {
-            file: Arc::new(file),
-            path,
-            bytes: 0,
-        })
-    }
-
-    fn append(&mut self, piece: &[u8]) -> io::Result<()> {
-        (&*self.file).write_all(piece).map_err(|error| {
-            // Readers refuse a file that ends in part of a chunk.
-            _ = self.file.set_len(self.bytes);
-            cannot_write(&self.path, &error)
-        })?;
-        self.bytes += piece.len() as u64;
-        Ok(())
-    }
-}
-
-impl Drop for Output {
-    fn drop(&mut self) {
-        // The recording keeps the file open, to copy it.
-        _ = self.file.unlock();
-    }
-}
-
 pub(super) struct Writer {
-    output: Output,
+    store: Store,
     chunks: Chunks,
-    timeline: Option<(Timeline, Output)>,
+    chunk_bytes: usize,
+    timeline: Option<(Timeline, TextFile)>,
     events: u64,
     lost: Loss,
 }
@@ -170,20 +128,22 @@ impl Writer {
     /// Makes the files, each of which can be opened from then on.
     pub(super) fn open(options: &Options) -> io::Result<Self> {
         let timeline = options.timeline.as_deref();
-        let timeline = timeline.map(|path| Output::create(Some(path)));
+        let timeline = timeline.map(TextFile::create);
+        let eighth = options.size_limit().unwrap_or(u64::MAX) / 8;
         let mut writer = Self {
             timeline: timeline.transpose()?.map(|file| (Timeline::new(), file)),
-            output: Output::create(options.path())?,
+            store: Store::create(options)?,
+            chunk_bytes: eighth.clamp(LEAST_CHUNK_BYTES, CHUNK_BYTES as u64) as usize,
             chunks: Chunks::new(),
             events: 0,
             lost: Loss::default(),
         };
-        writer.write(false)?;
+        writer.write(Occasion::Routine)?;
         Ok(writer)
     }
 
-    pub(super) fn file(&self) -> Arc<File> {
-        Arc::clone(&self.output.file)
+    pub(super) fn contents(&self) -> Arc<Mutex<Contents>> {
+        self.store.shared()
     }
 
     pub(super) fn run(mut self, queue: &Queue, inbox: &Receiver<Message>) -> io::Result<Summary> {
@@ -198,11 +158,11 @@ impl Writer {
             let mut requests = Vec::new();
             for message in inbox.try_iter() {
                 match message {
-                    Message::Event(entry) => self.add(queue, &entry),
+                    Message::Event(entry) => self.add(queue, &entry)?,
                     request => requests.push(request),
                 }
             }
-            self.finish_chunk(queue, true)
+            self.finish_chunk(queue, Occasion::End)
         });
         if let Err(error) = &outcome {
             _ = writeln!(io::stderr(), "pirn: the recording has stopped: {error}");
@@ -211,7 +171,7 @@ impl Writer {
         outcome.map(|()| Summary {
             events: self.events,
             dropped: self.lost.events,
-            bytes: self.output.bytes,
+            bytes: self.store.bytes(),
         })
     }
 
@@ -221,11 +181,8 @@ impl Writer {
         let mut due = options.chunk_period;
         loop {
             match inbox.try_recv() {
-                Ok(Message::Event(entry)) => self.add(queue, &entry),
-                Ok(Message::Flush(reply)) => {
-                    self.finish_chunk(queue, false)?;
-                    _ = reply.send(self.output.bytes);
-                }
+                Ok(Message::Event(entry)) => self.add(queue, &entry)?,
+                Ok(Message::Flush(occasion, _reply)) => self.finish_chunk(queue, occasion)?,
                 Ok(Message::Stop) => return Ok(()),
                 Err(_) => thread::park_timeout(due.min(end).saturating_sub(start.elapsed())),
             }
@@ -233,11 +190,8 @@ impl Writer {
             if now >= end {
                 return Ok(());
             }
-            let timeline = self.timeline.as_ref().map_or(0, |(it, _)| it.bytes());
-            if self.chunks.bytes().max(timeline) >= CHUNK_BYTES {
-                self.finish_chunk(queue, false)?;
-            } else if now >= due && self.has_caught_up(queue, now - due) {
-                self.finish_chunk(queue, false)?;
+            if now >= due && self.has_caught_up(queue, now - due) {
+                self.finish_chunk(queue, Occasion::Routine)?;
                 due = now.saturating_add(options.chunk_period);
             }
         }
@@ -248,16 +202,21 @@ impl Writer {
         queue.bytes.load(Relaxed) == 0 || late >= queue.options.chunk_period / 4
     }
 
-    fn add(&mut self, queue: &Queue, entry: &Entry) {
+    fn add(&mut self, queue: &Queue, entry: &Entry) -> io::Result<()> {
         self.chunks.add(entry);
         if let Some((timeline, _)) = &mut self.timeline {
             timeline.add(entry);
         }
         self.events += 1;
         queue.bytes.fetch_sub(entry.bytes(), Relaxed);
+        let timeline = self.timeline.as_ref().map_or(0, |(it, _)| it.bytes());
+        if self.chunks.bytes() >= self.chunk_bytes || timeline >= CHUNK_BYTES {
+            self.finish_chunk(queue, Occasion::Routine)?;
+        }
+        Ok(())
     }
 
-    fn finish_chunk(&mut self, queue: &Queue, is_last: bool) -> io::Result<()> {
+    fn finish_chunk(&mut self, queue: &Queue, occasion: Occasion) -> io::Result<()> {
         let lost = Loss {
             events: queue.dropped.load(Relaxed),
             bytes: queue.dropped_bytes.load(Relaxed),
@@ -269,14 +228,18 @@ impl Writer {
             }
             self.lost = lost;
         }
-        if is_last || self.chunks.bytes() > 0 {
-            self.write(is_last)?;
+        // Expired chunks give way to an empty one, since a file with none does not open.
+        let has_expired = self.store.expired(occasion.expiry()) > 0;
+        if occasion == Occasion::End || self.chunks.bytes() > 0 || has_expired {
+            self.write(occasion)?;
         }
         Ok(())
     }
 
-    fn write(&mut self, is_last: bool) -> io::Result<()> {
-        self.output.append(&self.chunks.finish(is_last))?;
+    fn write(&mut self, occasion: Occasion) -> io::Result<()> {
+        let is_last = occasion == Occasion::End;
+        self.store
+            .append(&self.chunks.finish(is_last), occasion.expiry())?;
         match &mut self.timeline {
             Some((timeline, output)) => output.append(&timeline.take(is_last)),
             None => Ok(()),

@@ -3,6 +3,7 @@
 //! A recording takes in the whole process, so each test that starts one has a process to itself.
 
 use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::time::Duration;
 
@@ -85,7 +86,74 @@ fn a_recording_ends_with_its_duration() {
         let recording = Recording::start("duration=5ms".parse().unwrap()).unwrap();
         eventually(|| !recording.is_running());
         assert!(!is_recording());
-        assert_eq!(recording.flush().unwrap(), recording.stop().unwrap().bytes);
+        assert_eq!(recording.flush(), recording.stop().unwrap().bytes);
+    });
+}
+
+#[test]
+fn max_size_keeps_the_newest_chunks() {
+    const MOST: u64 = 128 << 10;
+    alone(|folder| {
+        let [file, link, copy] = ["own", "link", "copy"].map(|name| folder.join(name));
+        fs::write(&file, "").unwrap();
+        fs::set_permissions(&file, fs::Permissions::from_mode(0o640)).unwrap();
+        symlink(&file, &link).unwrap();
+        let options: Options = "maxsize=128KB".parse().unwrap();
+        let named = Recording::start(options.clone().file(&link)).unwrap();
+        let temporary = Recording::start(options).unwrap();
+        let name = |number: usize| format!("<Lock{number}>{}", "-".repeat(1000));
+        for number in 0..50 {
+            emit_one(&name(number));
+            let bytes = named.flush();
+            assert!(
+                bytes <= MOST && (number < 20 || bytes > MOST / 2),
+                "{bytes}"
+            );
+        }
+        let refusal = Recording::start(Options::new().file(&file)).unwrap_err();
+        assert!(refusal.to_string().contains("another recording"));
+        // One chunk for all of these would be over the limit by itself.
+        (50..400).for_each(|number| emit_one(&name(number)));
+        let sizes = [named.stop().unwrap().bytes, temporary.dump(&copy).unwrap()];
+        for (path, bytes) in [&file, &copy].into_iter().zip(sizes) {
+            assert!(bytes <= MOST && bytes == path.metadata().unwrap().len());
+            let text = String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned();
+            let number = |rest: &str| rest.split_once('>')?.0.parse::<usize>().ok();
+            let kept: Vec<_> = text.split("<Lock").filter_map(number).collect();
+            assert!(chunks(path) > 2 && kept.len() > 20, "{kept:?}");
+            assert_eq!(kept, Vec::from_iter(400 - kept.len()..400));
+        }
+        assert_eq!(file.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+        assert!(link.is_symlink());
+        assert_eq!(fs::read_dir(folder).unwrap().count(), 3);
+    });
+}
+
+#[test]
+fn max_age_drops_old_chunks_even_if_no_new_ones_come() {
+    const AGE: Duration = Duration::from_millis(20);
+    alone(|folder| {
+        let [brief, long, unlimited, copy] = ["a", "b", "c", "d"].map(|name| folder.join(name));
+        let quiet = Options::new().disable(EventKind::ThreadSleep);
+        let start = |options: Options, age| Recording::start(options.max_age(age)).unwrap();
+        let often = |file| quiet.clone().file(file).chunk_period(AGE / 4);
+        let seldom = quiet.clone().chunk_period(Duration::MAX);
+        let recordings = [
+            start(often(&brief), AGE),
+            start(often(&long), Duration::from_secs(3600)),
+            start(often(&unlimited), Duration::ZERO),
+            start(seldom, AGE),
+        ];
+        emit_one("OldLock");
+        recordings.iter().for_each(|it| _ = it.flush());
+        eventually(|| !mentions(&brief, "OldLock"));
+        std::thread::sleep(AGE);
+        emit_one("NewLock");
+        recordings[3].dump(&copy).unwrap();
+        drop(recordings);
+        assert!(mentions(&copy, "NewLock") && !mentions(&copy, "OldLock"));
+        assert!(chunks(&brief) > 0 && mentions(&long, "OldLock"));
+        assert!(mentions(&unlimited, "OldLock"));
     });
 }
 
@@ -117,6 +185,8 @@ fn bad_options_are_named() {
         ("filename", "'filename' needs a value"),
         ("duration=5", "duration must be a time"),
         ("memorysize=1x", "memorysize must be a size"),
+        ("maxsize=-1", "maxsize must be a size"),
+        ("maxage=1", "maxage must be a time"),
         ("settings=mine.jfc", "default, profile or all"),
         ("jdk.Nothing#enabled=true", "no event 'jdk.Nothing'"),
         ("ThreadPark#enabled=yes", "true or false"),

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::thread;
 
 use serde_json::Value;
@@ -161,6 +161,14 @@ fn jcmd_dumps_threads() {
     assert_eq!(target.finish().assert_code(0).stdout, "ready\nwent on\n");
 }
 
+fn thread_prints_in(setup: &Setup, recording: &Path) -> usize {
+    let mut jfr = setup.tool("jfr");
+    jfr.args(["print", "--events", "ExecuteVMOperation"]);
+    let printed = Running::start(jfr.arg(recording)).finish();
+    let events = &printed.assert_code(0).stdout;
+    events.matches("\"PrintThreads\"").count()
+}
+
 #[test]
 fn jcmd_controls_recordings() {
     let Some(target) = Target::start(&["-XX:StartFlightRecording=name=early"]) else {
@@ -186,7 +194,7 @@ fn jcmd_controls_recordings() {
         &ending.stdout,
         &[
             "Started recording 2.",
-            "Recording 1: name=early (running)\nRecording 2: name=my own (running)\n",
+            "Recording 1: name=early maxsize=262144000 (running)\nRecording 2: name=my own max",
             "Dumped recording \"my own\"",
             "Stopped recording \"early\"",
         ],
@@ -198,13 +206,35 @@ fn jcmd_controls_recordings() {
     } = target;
     running.finish().assert_code(0);
     for (file, expected) in [("dumped", 1), ("early", 2), ("stopped", 2), ("at-exit", 3)] {
-        let mut jfr = setup.tool("jfr");
-        jfr.args(["print", "--events", "ExecuteVMOperation"]);
         let path = folder.path().join(file).with_extension("jfr");
-        let printed = Running::start(jfr.arg(path)).finish();
-        let events = &printed.assert_code(0).stdout;
-        let count = events.matches("\"PrintThreads\"").count();
-        assert_eq!(count, expected, "in {file}:\n{events}");
+        assert_eq!(thread_prints_in(setup, &path), expected, "{file}");
+    }
+}
+
+#[test]
+fn maxsize_and_maxage_drop_the_older_chunks() {
+    // Only a dump finishes a chunk, and only the newest is within these limits.
+    let flag = "-XX:StartFlightRecording=name=small,maxsize=1,flush-interval=1h";
+    let Some(target) = Target::start(&[flag]) else {
+        return;
+    };
+    let starts = [
+        "JFR.start name=brief maxage=1ns flush-interval=1h",
+        "JFR.start name=whole maxsize=0 flush-interval=1h",
+        "JFR.check",
+    ];
+    let round = [
+        "Thread.print",
+        "JFR.dump name=small filename=small.jfr",
+        "JFR.dump name=brief filename=brief.jfr",
+        "JFR.dump name=whole filename=whole.jfr",
+    ];
+    let ending = target.jcmd(&[&starts[..], &round, &round].concat());
+    let listed = ["=small maxsize=1 (", "=brief maxage=1ns (", "=whole ("];
+    assert_has(&ending.assert_code(0).stdout, &listed);
+    for (file, expected) in [("small.jfr", 1), ("brief.jfr", 1), ("whole.jfr", 2)] {
+        let path = target.folder.path().join(file);
+        assert_eq!(thread_prints_in(target.setup, &path), expected, "{file}");
     }
 }
 
@@ -259,7 +289,10 @@ fn bad_requests_are_refused_with_the_reason() {
     }
     assert_has(&target.command("JFR.start"), &["0\nStarted recording 1."]);
     refuses("JFR.stop name=1 filename=no/folder", "no/folder");
-    assert_has(&target.command("JFR.check"), &["name=1 (running)"]);
+    assert_has(
+        &target.command("JFR.check"),
+        &["name=1 maxsize=262144000 (running)"],
+    );
     target.finish().assert_code(0);
 }
 

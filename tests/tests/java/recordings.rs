@@ -1,12 +1,13 @@
 //! Recordings of a Rust program and of `pirn-java`, read with the JDK's own tools.
 
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
-use pirn::recorder::{Options, Recording};
+use pirn::recorder::{Event, Options, Recording, emit};
 use pirn::vm::{LockWord, Locker, World};
 use pirn_test_support::in_child_process;
 use pirn_test_support::runtime::eventually;
@@ -132,7 +133,7 @@ fn the_jdk_reads_what_a_killed_rust_program_had_finished() {
         let recording = Recording::start(options.chunk_period(Duration::MAX)).unwrap();
         let runtime = pirn::Runtime::builder().carriers(2).build().unwrap();
         runtime.run(rust_program);
-        recording.flush().unwrap();
+        recording.flush();
         // SAFETY: it takes no pointers.
         unsafe { libc::raise(libc::SIGKILL) };
     });
@@ -155,6 +156,67 @@ fn the_jdk_reads_what_a_killed_rust_program_had_finished() {
         jdk.ExecuteVMOperation | operation=Tidy;safepoint=true;blocking=true;caller=stopper(virtual);safepointId=1;
         "#,
     );
+}
+
+/// The size that the chunk at `start` claims, once it has a header.
+fn chunk_size(file: &fs::File, start: u64) -> Option<u64> {
+    let mut size = [0; 8];
+    file.read_exact_at(&mut size, start + 8).ok()?;
+    Some(u64::from_be_bytes(size))
+}
+
+/// Finishes a small chunk, and dies once a large one's header claims at least `claimed` bytes.
+fn die_during_a_write(path: &str, claimed: u64) {
+    let options = Options::new().file(path).chunk_period(Duration::MAX);
+    // An event that takes half of the buffer wakes the writer.
+    let recording = Recording::start(options.buffer_bytes(32 << 20)).unwrap();
+    let revoke = |lock_class: String| {
+        let lock_class = lock_class.into();
+        emit(Event::BiasedLockSelfRevocation { lock_class });
+    };
+    revoke("Finished".into());
+    let (end, file) = (recording.flush(), fs::File::open(path).unwrap());
+    revoke("x".repeat(16 << 20));
+    let start = Instant::now();
+    while chunk_size(&file, end).is_none_or(|size| size < claimed) {
+        assert!(start.elapsed() < Duration::from_secs(60), "no chunk came");
+    }
+    // SAFETY: it takes no pointers.
+    unsafe { libc::raise(libc::SIGKILL) };
+}
+
+#[test]
+fn the_jdk_reads_a_file_whose_writer_was_killed_in_the_middle_of_a_chunk() {
+    let folder = TempDir::new().unwrap();
+    // The first dies as the file grows, and the second as the new pages are filled.
+    let files = [1, 16 << 20].map(|claimed: u64| {
+        let file = folder.path().join(format!("{claimed}.jfr"));
+        let claimed = claimed.to_string();
+        let variables = [("FILE", file.to_str().unwrap()), ("CLAIMED", &claimed)];
+        let is_killed_in_time = |_| {
+            let ending = in_child_process(&variables, || {
+                _ = fs::remove_dir(folder.path());
+                let claimed = env::var("CLAIMED").unwrap().parse().unwrap();
+                die_during_a_write(&env::var("FILE").unwrap(), claimed);
+            });
+            ending.assert_signal(libc::SIGKILL);
+            // A chunk that is whole has the start of the name in its first page.
+            let bytes = fs::read(&file).unwrap();
+            let first_pages = bytes.chunks(4096).filter(|it| it.starts_with(b"FLR"));
+            first_pages.last().is_some_and(|it| !it.ends_with(b"xxxx"))
+        };
+        // A kill that comes after the write shows nothing.
+        assert!((0..100).any(is_killed_in_time), "no kill cut a write");
+        file
+    });
+    let Some(setup) = Setup::get_or_skip() else {
+        return;
+    };
+    for file in files {
+        let events = Events::read_in_each_way(setup, &file);
+        events.assert_has("jdk.BiasedLockSelfRevocation | lockClass=Finished;");
+        assert_eq!(events.of("jdk.BiasedLockSelfRevocation").count(), 1);
+    }
 }
 
 #[test]
@@ -204,7 +266,8 @@ fn a_recording_that_cannot_start_is_reported_before_main() {
     };
     for (options, fault) in [
         ("filename=no/such.jfr", "cannot write no/such.jfr: No such"),
-        ("maxage=1h", "'maxage' is not supported"),
+        ("delay=1h", "'delay' is not supported"),
+        ("maxsize=big", "maxsize must be a size"),
     ] {
         let arguments = format!("-XX:StartFlightRecording:{options} {PROGRAM}");
         let ending = setup.run(Vm::Pirn, &arguments);
@@ -216,7 +279,7 @@ fn a_recording_that_cannot_start_is_reported_before_main() {
 /// A limit on the size of files stands in for the disk: a write is cut short, and the next fails.
 #[test]
 fn a_full_disk_stops_the_recording_and_not_the_program() {
-    const ROOM: u64 = 24 << 10;
+    const ROOM: u64 = 42 << 10;
     let Some(setup) = Setup::get_or_skip() else {
         return;
     };

@@ -53,12 +53,19 @@ pub(super) fn check(arguments: &Arguments) -> Reply {
         let file = recording.path().map(Path::display);
         let file = file.map(|file| format!(" filename={file}"));
         let (name, file) = (name_of(entry), file.unwrap_or_default());
+        let (size, age) = (
+            recording.options().size_limit(),
+            recording.options().age_limit(),
+        );
+        let size = size.map(|bytes| format!(" maxsize={bytes}"));
+        let age = age.map(|age| format!(" maxage={age:?}"));
+        let limits = size.unwrap_or_default() + &age.unwrap_or_default();
         let state = if recording.is_running() {
             "running"
         } else {
             "stopped"
         };
-        format!("Recording {number}: name={name}{file} ({state})\n")
+        format!("Recording {number}: name={name}{file}{limits} ({state})\n")
     };
     Ok(chosen.iter().map(describe).collect())
 }

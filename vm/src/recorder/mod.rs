@@ -23,11 +23,17 @@ use crate::boot;
 /// outside the world.
 pub(crate) static RECORDINGS: Mutex<Vec<(u64, Recording)>> = Mutex::new(Vec::new());
 
+/// The most that a recording keeps unless it says otherwise, as in HotSpot.
+const DEFAULT_MAX_SIZE: u64 = 250 << 20;
+
 /// Starts a recording, and returns its number. The caller is outside the world.
-pub(crate) fn start(options: Options) -> io::Result<u64> {
+pub(crate) fn start(mut options: Options) -> io::Result<u64> {
     static HOST: Once = Once::new();
     static LAST_NUMBER: AtomicU64 = AtomicU64::new(0);
     HOST.call_once(|| pirn::recorder::set_host(&host::Java));
+    if !options.says_what_to_keep() {
+        options = options.max_size(DEFAULT_MAX_SIZE);
+    }
     let mut recordings = RECORDINGS.lock();
     // One that has run its time has nothing more to give, if it has a file of its own.
     recordings.retain(|(_, other)| other.is_running() || other.path().is_none());

@@ -7,6 +7,8 @@ const UTF_16: u8 = 4;
 pub(super) struct Bytes(pub(super) Vec<u8>);
 
 impl Bytes {
+    pub(super) const LONGEST_NUMBER: usize = 9;
+
     /// Any integer or boolean. It is LEB128, except that a ninth byte has eight bits and is the last.
     pub(super) fn number(&mut self, mut value: u64) -> &mut Self {
         for _ in 0..8 {

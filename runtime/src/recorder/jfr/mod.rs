@@ -1,15 +1,18 @@
 //! The JFR file format, version 2.1. A file is a row of chunks, each of which stands alone:
 //!
 //! ```text
-//! header (68 bytes) | events | constant pools | metadata
+//! header (68 bytes) | events | constant pools | metadata, padded to a whole page
 //! ```
 
+mod append;
 mod bytes;
 mod pools;
 mod schema;
 
+use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
+pub(super) use append::append;
 use bytes::Bytes;
 use pools::Pools;
 
@@ -17,8 +20,15 @@ use super::event::Entry;
 use super::{Event, host};
 use crate::os::monotonic_nanos;
 
+/// Each chunk is a multiple of this, and so is a page of any kernel.
+pub(super) const PAGE: usize = 4096;
+
 const MAGIC_AND_VERSION: &[u8; 8] = b"FLR\0\0\x02\0\x01";
 const HEADER_BYTES: usize = 68;
+/// Where a header has the chunk's size, its start in the time of day, and its start in ticks.
+const SIZE_AT: usize = 8;
+const BEGAN_AT: usize = 32;
+const START_AT: usize = 48;
 const TICKS_PER_SECOND: u64 = 1_000_000_000;
 const COMPRESSED_INTEGERS: u32 = 1;
 const LAST_CHUNK: u32 = 2;
@@ -94,28 +104,89 @@ impl Chunks {
     /// Returns the chunk, and begins the next.
     pub(super) fn finish(&mut self, is_last: bool) -> Vec<u8> {
         let (now, mut body) = (monotonic_nanos(), std::mem::take(&mut self.events));
-        let pools_at = HEADER_BYTES + body.0.len();
-        let mut pools = Bytes::default();
-        // It has no duration, no pools before it, and no flags.
-        self.pools
-            .finish(pools.numbers([CONSTANT_POOLS, now, 0, 0, 0]));
+        let mut pools = start_pools(now);
+        self.pools.finish(&mut pools);
+        let pools_at = body.0.len();
         body.record(&pools);
-        let metadata_at = HEADER_BYTES + body.0.len();
-        let size = metadata_at + self.metadata.0.len();
-
-        let places = [size, pools_at, metadata_at].map(|place| place as u64);
-        let began = self.start.wrapping_add(self.to_epoch);
-        let times = [began, now - self.start, self.start, TICKS_PER_SECOND];
-        let flags = COMPRESSED_INTEGERS | if is_last { LAST_CHUNK } else { 0 };
-        let mut chunk = Vec::with_capacity(size);
-        chunk.extend(MAGIC_AND_VERSION);
-        chunk.extend(places.into_iter().chain(times).flat_map(u64::to_be_bytes));
-        chunk.extend(flags.to_be_bytes());
-        chunk.extend(body.0);
-        chunk.extend(&self.metadata.0);
+        let layout = Layout {
+            body,
+            pools_at,
+            metadata: &self.metadata,
+            began: self.start.wrapping_add(self.to_epoch),
+            ticks: self.start..now,
+            is_last,
+        };
         self.start = now;
+        let size =
+            HEADER_BYTES + layout.body.0.len() + Bytes::LONGEST_NUMBER + self.metadata.0.len();
+        let size = size.next_multiple_of(PAGE);
+        let mut chunk = layout.unpadded(size);
+        chunk.resize(size, 0);
         chunk
     }
+}
+
+/// The parts of a chunk.
+struct Layout<'a> {
+    /// The events, and from `pools_at` the pools.
+    body: Bytes,
+    pools_at: usize,
+    metadata: &'a Bytes,
+    began: u64,
+    ticks: Range<u64>,
+    is_last: bool,
+}
+
+impl Layout<'_> {
+    /// The start of a chunk of `size`. Readers skip the rest, as part of the metadata's record.
+    fn unpadded(&self, size: usize) -> Vec<u8> {
+        let metadata_at = HEADER_BYTES + self.body.0.len();
+        let places = [size, HEADER_BYTES + self.pools_at, metadata_at].map(|place| place as u64);
+        let Range { start, end } = self.ticks;
+        let times = [self.began, end - start, start, TICKS_PER_SECOND];
+        let flags = COMPRESSED_INTEGERS | if self.is_last { LAST_CHUNK } else { 0 };
+        let mut chunk = Bytes(MAGIC_AND_VERSION.into());
+        let header = places.into_iter().chain(times);
+        chunk.0.extend(header.flat_map(u64::to_be_bytes));
+        chunk.raw(&flags.to_be_bytes()).raw(&self.body.0);
+        chunk
+            .number((size - metadata_at) as u64)
+            .raw(&self.metadata.0);
+        chunk.0
+    }
+}
+
+fn start_pools(now: u64) -> Bytes {
+    let mut pools = Bytes::default();
+    // It has no duration, no pools before it, and no flags.
+    pools.numbers([CONSTANT_POOLS, now, 0, 0, 0]);
+    pools
+}
+
+fn header_field(chunk: &[u8], at: usize) -> u64 {
+    u64::from_be_bytes(*chunk[at..].first_chunk().expect("it has a header"))
+}
+
+/// The size of the chunk that starts with `header`.
+pub(super) fn chunk_size(header: &[u8]) -> usize {
+    header_field(header, SIZE_AT) as usize
+}
+
+/// The first page of a chunk of `size` that has no events, and starts when `chunk` does.
+fn empty_chunk_like(chunk: &[u8], size: usize) -> Vec<u8> {
+    let (start, mut body) = (header_field(chunk, START_AT), Bytes::default());
+    body.record(start_pools(start).number(0));
+    let layout = Layout {
+        body,
+        pools_at: 0,
+        metadata: &schema::no_metadata(),
+        began: header_field(chunk, BEGAN_AT),
+        ticks: start..start,
+        is_last: false,
+    };
+    let mut page = layout.unpadded(size);
+    page.resize(PAGE, 0);
+    page
 }
 
 /// Writes the fields that `schema::describe` declares.

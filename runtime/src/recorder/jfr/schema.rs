@@ -248,7 +248,7 @@ fn event_type(&kind: &EventKind) -> Element {
     event(id_of(kind), kind.name(), label, category, &fields)
 }
 
-/// The record that declares every type.
+/// The body of the record that declares every type.
 pub(super) fn metadata() -> Bytes {
     let loss = [
         START,
@@ -263,18 +263,27 @@ pub(super) fn metadata() -> Bytes {
         .holding(TYPES.iter().map(value_type))
         .holding(EventKind::ALL.iter().map(event_type))
         .holding([loss]);
+    declare(types, 1)
+}
+
+/// The body of one that declares none, and so fits in a page.
+pub(super) fn no_metadata() -> Bytes {
+    declare(Element::new("metadata"), 0)
+}
+
+/// A reader keeps the types of the chunk before if `version` is the same.
+fn declare(types: Element, version: u64) -> Bytes {
     let region = Element::new("region").with("gmtOffset", 0);
     let root = Element::new("root").holding([types, region]);
 
     let (mut strings, mut tree) = (Vec::new(), Bytes::default());
     root.write(&mut strings, &mut tree);
-    let (mut body, mut record) = (Bytes::default(), Bytes::default());
+    let mut body = Bytes::default();
     // The record's type, start, duration and version.
-    body.numbers([0, 0, 0, 1, strings.len() as u64]);
+    body.numbers([0, 0, 0, version, strings.len() as u64]);
     strings
         .into_iter()
         .fold(&mut body, Bytes::text)
         .raw(&tree.0);
-    record.record(&body);
-    record
+    body
 }
