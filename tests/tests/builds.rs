@@ -5,8 +5,16 @@ use std::process::{Command, Output};
 
 const HINT: &str = "build with `debug = \"line-tables-only\"` and `strip = false`";
 
-/// Cargo's own release profile, which this workspace's is not.
-const PLAIN_RELEASE: &[&str] = &["profile.release.debug=false"];
+/// Cargo's own dev profile, whatever the environment says.
+const DEBUG: &[&str] = &["profile.dev.debug=true"];
+/// Cargo's own release profile, which this workspace's is not. Other people's crates keep the
+/// workspace's, so that its release build can share them, and lose their lines in the link.
+const PLAIN_RELEASE: &[&str] = &[
+    "profile.release.package.pirn-continuation.debug=false",
+    "profile.release.package.pirn.debug=false",
+    "profile.release.package.pirn-user-crate.debug=false",
+    "profile.release.package.pirn-user-crate.strip='debuginfo'",
+];
 const SHRUNK_RELEASE: &[&str] = &[
     "profile.release.debug=false",
     "profile.release.lto=true",
@@ -30,19 +38,17 @@ fn succeed(command: &mut Command) -> String {
     stdout
 }
 
-/// Builds for release with `settings`, or for debugging if there are none.
-fn build(name: &str, settings: &[&str]) -> PathBuf {
-    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+fn scratch() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR"))
+}
+
+/// Builds in `target`, where `folder` is `debug` or `release`.
+fn build(target: &Path, folder: &str, settings: &[&str]) -> PathBuf {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["build", "--package", "pirn-user-crate", "--target-dir"])
-        .arg(&target);
+        .arg(target);
     cargo.args(settings.iter().flat_map(|setting| ["--config", setting]));
-    let folder = if settings.is_empty() {
-        "debug"
-    } else {
-        "release"
-    };
     succeed(cargo.args((folder == "release").then_some("--release")));
     target.join(folder).join("pirn-user-crate")
 }
@@ -72,7 +78,7 @@ fn check_backtrace_in_gdb(program: &Path) {
 
 #[test]
 fn a_debug_build_has_lines() {
-    let program = build("debug", &[]);
+    let program = build(&scratch().join("debug"), "debug", DEBUG);
     let stack = succeed(&mut Command::new(&program));
     assert!(
         stack.starts_with("   0: pirn_user_crate::inner at "),
@@ -87,7 +93,7 @@ fn a_debug_build_has_lines() {
 
 #[test]
 fn a_plain_release_build_has_names_and_says_how_to_get_lines() {
-    let program = build("plain", PLAIN_RELEASE);
+    let program = build(scratch().parent().unwrap(), "release", PLAIN_RELEASE);
     let stack = succeed(&mut Command::new(&program));
     assert!(
         stack.starts_with("   0: pirn_user_crate::inner\n") && stack.contains(HINT),
@@ -98,7 +104,8 @@ fn a_plain_release_build_has_names_and_says_how_to_get_lines() {
 
 #[test]
 fn a_stripped_build_with_lto_that_aborts_on_panic_still_hides_transitions() {
-    let stack = succeed(&mut Command::new(build("shrunk", SHRUNK_RELEASE)));
+    let program = build(&scratch().join("shrunk"), "release", SHRUNK_RELEASE);
+    let stack = succeed(&mut Command::new(program));
     assert!(
         stack.starts_with("   0: 0x") && stack.contains(HINT),
         "{stack}"

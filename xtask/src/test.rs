@@ -56,7 +56,16 @@ fn release(sh: &Shell) -> Result<()> {
 
 /// Guards stacks in the way that kernels before 6.13 need.
 fn mprotect(sh: &Shell) -> Result<()> {
-    Ok(cmd!(sh, "env PIRN_STACK_GUARD=mprotect cargo test {CORE...}").run()?)
+    sh.set_var("PIRN_STACK_GUARD", "mprotect");
+    // Naming the packages would give their libraries other features, and so build them again.
+    let mut tests = cmd!(sh, "cargo test --workspace --lib");
+    for folder in ["continuation/tests", "runtime/tests"] {
+        for test in sh.read_dir(folder)? {
+            tests = tests.arg("--test").args(test.file_stem());
+        }
+    }
+    tests.run()?;
+    Ok(cmd!(sh, "cargo test --workspace --doc").run()?)
 }
 
 /// Builds with the oldest Rust that we support, so this stage checks `rust-version` too.

@@ -4,6 +4,7 @@
 #![cfg(not(loom))]
 
 mod guards;
+mod switches;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,6 +12,7 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{env, fs};
 
 use guards::GUARDS;
+use switches::Switches;
 
 fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -31,9 +33,9 @@ fn source() -> MutexGuard<'static, PathBuf> {
     COPY.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Runs the models that match `filter` on the source in `root`. Returns whether they passed, and
-/// all that was printed.
-fn run_models(root: &Path, filter: &[&str]) -> (bool, String) {
+/// Runs the models that match `filter` on the source in `root`, without the guard that has the
+/// purpose `left_out`. Returns whether they passed, and all that was printed.
+fn run_models(root: &Path, filter: &[&str], left_out: &str) -> (bool, String) {
     let output = Command::new(env!("CARGO"))
         .args([
             "test",
@@ -50,6 +52,9 @@ fn run_models(root: &Path, filter: &[&str]) -> (bool, String) {
         .current_dir(root)
         .env("RUSTFLAGS", "--cfg loom")
         .env("RUST_BACKTRACE", "0")
+        // The second build differs from the first in a few lines.
+        .env("CARGO_INCREMENTAL", "1")
+        .env(switches::VARIABLE, left_out)
         .output()
         .unwrap();
     let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
@@ -70,7 +75,7 @@ fn copy_source(from: &Path, to: &Path) {
 
 #[test]
 fn the_models_pass() {
-    let (passed, printed) = run_models(&source(), &[]);
+    let (passed, printed) = run_models(&source(), &[], "");
     assert!(passed, "{printed}");
     for guard in GUARDS {
         assert!(
@@ -84,20 +89,14 @@ fn the_models_pass() {
 #[test]
 fn loom_finds_each_race_once_its_guard_is_taken_out() {
     let copy = source();
+    let _switches = Switches::install(&copy.join("runtime/src"));
     let mut misses = Vec::new();
     for guard in GUARDS {
-        let file = copy.join("runtime/src").join(guard.file);
-        let guarded = fs::read_to_string(&file).unwrap();
-        if guarded.matches(guard.step).count() != 1 {
-            misses.push(format!("\"{}\" has moved", guard.purpose));
-            continue;
-        }
-        fs::write(&file, guarded.replace(guard.step, guard.without)).unwrap();
-        let (passed, printed) = run_models(&copy, &["--exact", guard.model, "--nocapture"]);
-        fs::write(&file, guarded).unwrap();
+        let filter = ["--exact", guard.model, "--nocapture"];
+        let (passed, printed) = run_models(&copy, &filter, guard.purpose);
         // A build that fails may quote the finding from the source.
-        let ran = printed.contains("running 1 test");
-        if passed || !ran || !printed.contains(guard.finding) {
+        assert!(printed.contains("running 1 test"), "{printed}");
+        if passed || !printed.contains(guard.finding) {
             misses.push(format!(
                 "without \"{}\", {} did not report {:?}:\n{printed}",
                 guard.purpose, guard.model, guard.finding
