@@ -168,7 +168,6 @@ fn chunk_size(file: &fs::File, start: u64) -> Option<u64> {
 /// Finishes a small chunk, and dies once a large one's header claims at least `claimed` bytes.
 fn die_during_a_write(path: &str, claimed: u64) {
     let options = Options::new().file(path).chunk_period(Duration::MAX);
-    // An event that takes half of the buffer wakes the writer.
     let recording = Recording::start(options.buffer_bytes(32 << 20)).unwrap();
     let revoke = |lock_class: String| {
         let lock_class = lock_class.into();
@@ -177,6 +176,7 @@ fn die_during_a_write(path: &str, claimed: u64) {
     revoke("Finished".into());
     let (end, file) = (recording.flush(), fs::File::open(path).unwrap());
     revoke("x".repeat(16 << 20));
+    std::thread::spawn(move || recording.flush());
     let start = Instant::now();
     while chunk_size(&file, end).is_none_or(|size| size < claimed) {
         assert!(start.elapsed() < Duration::from_secs(60), "no chunk came");
