@@ -169,10 +169,7 @@ fn chunk_size(file: &fs::File, start: u64) -> Option<u64> {
 fn die_during_a_write(path: &str, claimed: u64) {
     let options = Options::new().file(path).chunk_period(Duration::MAX);
     let recording = Recording::start(options.buffer_bytes(32 << 20)).unwrap();
-    let revoke = |lock_class: String| {
-        let lock_class = lock_class.into();
-        emit(Event::BiasedLockSelfRevocation { lock_class });
-    };
+    let revoke = |lock_class| emit(Event::BiasedLockSelfRevocation { lock_class });
     revoke("Finished".into());
     let (end, file) = (recording.flush(), fs::File::open(path).unwrap());
     revoke("x".repeat(16 << 20));
@@ -202,8 +199,8 @@ fn the_jdk_reads_a_file_whose_writer_was_killed_in_the_middle_of_a_chunk() {
             ending.assert_signal(libc::SIGKILL);
             // A chunk that is whole has the start of the name in its first page.
             let bytes = fs::read(&file).unwrap();
-            let first_pages = bytes.chunks(4096).filter(|it| it.starts_with(b"FLR"));
-            first_pages.last().is_some_and(|it| !it.ends_with(b"xxxx"))
+            let newest = bytes.chunks(4096).rfind(|it| it.starts_with(b"FLR"));
+            newest.is_some_and(|it| !it.ends_with(b"xxxx"))
         };
         // A kill that comes after the write shows nothing.
         assert!((0..100).any(is_killed_in_time), "no kill cut a write");
