@@ -11,6 +11,7 @@ public class CompiledReachability {
     }
 
     static boolean collects;
+    static Object held;
 
     static boolean survives(WeakReference<?> reference) {
         if (collects) System.gc();
@@ -54,16 +55,30 @@ public class CompiledReachability {
         return reference.get() != null;
     }
 
-    public static void main(String[] args) {
+    /** Nor may a loop keep it, or it would never be cleared. */
+    static void awaitClearing(WeakReference<?> reference, long rounds) {
+        if (reference.get() == null) return;
+        for (long i = 0; i != rounds && reference.get() != null; i++) {}
+    }
+
+    public static void main(String[] args) throws Exception {
         for (int i = 0; i < 3_000; i++) {
             fenced();
             fencedInABox();
             locked();
             dropped();
             readTwice();
+            awaitClearing(new WeakReference<>(i % 2 == 0 ? null : args), 2);
         }
         collects = true;
         Observe.show("kept", fenced(), fencedInABox(), locked());
         Observe.show("let go", !dropped(), !readTwice());
+
+        WeakReference<?> reference = new WeakReference<>(held = new Object());
+        Thread waiter = Kind.PLATFORM.start(() -> awaitClearing(reference, -1));
+        Thread.sleep(50);
+        held = null;
+        Observe.collectUntil(() -> !waiter.isAlive());
+        Observe.show("cleared under a loop", reference.get());
     }
 }

@@ -60,7 +60,14 @@ fn threads_see_stores_in_the_promised_order() {
 
 #[test]
 fn fences_and_locks_keep_objects_alive() {
-    let methods = ["fenced", "fencedInABox", "locked", "dropped", "readTwice"];
+    let methods = [
+        "fenced",
+        "fencedInABox",
+        "locked",
+        "dropped",
+        "readTwice",
+        "awaitClearing",
+    ];
     compare("CompiledReachability", &methods, &[]);
 }
 

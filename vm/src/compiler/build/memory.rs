@@ -86,6 +86,9 @@ impl Builder<'_> {
     fn field_location(&mut self, field: &'static Field, object: Value) -> Step<Location> {
         let order = if field.flags.contains(Flags::VOLATILE) {
             Order::Volatile
+        } else if field.name == "referent" && field.holder().name == "java/lang/ref/Reference" {
+            // The collector clears it, so what was read before must not stand in for it.
+            Order::Paired
         } else {
             Order::Plain
         };
