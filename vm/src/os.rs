@@ -168,4 +168,13 @@ pub(crate) fn prepare_to_execute(code: &[u8]) {
     let range = code.as_ptr_range();
     // SAFETY: the range is mapped.
     unsafe { __clear_cache(range.start, range.end) };
+    // The other cores must also drop what they have fetched ahead.
+    #[cfg(target_arch = "aarch64")]
+    for command in [
+        libc::MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE,
+        libc::MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE,
+    ] {
+        // SAFETY: it takes no pointer.
+        unsafe { libc::syscall(libc::SYS_membarrier, command, 0, 0) };
+    }
 }

@@ -61,6 +61,17 @@ public class CompiledReachability {
         for (long i = 0; i != rounds && reference.get() != null; i++) {}
     }
 
+    /** The collector must see a reference that does not escape. */
+    static boolean clearedInPlace() {
+        WeakReference<?> reference = new WeakReference<>(new Object());
+        collect();
+        return reference.get() == null;
+    }
+
+    static void collect() {
+        if (collects) System.gc();
+    }
+
     public static void main(String[] args) throws Exception {
         for (int i = 0; i < 3_000; i++) {
             fenced();
@@ -68,11 +79,12 @@ public class CompiledReachability {
             locked();
             dropped();
             readTwice();
+            clearedInPlace();
             awaitClearing(new WeakReference<>(i % 2 == 0 ? null : args), 2);
         }
         collects = true;
         Observe.show("kept", fenced(), fencedInABox(), locked());
-        Observe.show("let go", !dropped(), !readTwice());
+        Observe.show("let go", !dropped(), !readTwice(), clearedInPlace());
 
         WeakReference<?> reference = new WeakReference<>(held = new Object());
         Thread waiter = Kind.PLATFORM.start(() -> awaitClearing(reference, -1));

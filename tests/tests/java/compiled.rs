@@ -67,8 +67,10 @@ fn fences_and_locks_keep_objects_alive() {
         "dropped",
         "readTwice",
         "awaitClearing",
+        "clearedInPlace",
     ];
-    compare("CompiledReachability", &methods, &[]);
+    let collects_in_a_call = "-XX:CompileCommand=dontinline,*::collect";
+    compare("CompiledReachability", &methods, &[collects_in_a_call]);
 }
 
 #[test]

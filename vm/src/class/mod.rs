@@ -143,6 +143,11 @@ impl Class {
         }
     }
 
+    /// Whether only an initialiser may write a final field, as from Java 9 on.
+    pub(crate) fn has_strict_finals(&self) -> bool {
+        self.file().is_some_and(|file| file.major >= 53)
+    }
+
     /// Panics for an array or a primitive class.
     pub(crate) fn pool(&self) -> &Pool<'static> {
         &self

@@ -60,12 +60,13 @@ impl Counter {
             }
     }
 
-    /// Returns whether this was the last count.
+    /// Returns whether it is time to ask for code. That comes again, since a count that races with a
+    /// restart may undo it.
     #[inline(always)]
     pub(crate) fn tick(&self) -> bool {
         let remaining = self.remaining().wrapping_sub(1);
         self.remaining.store(remaining, Relaxed);
-        remaining == 0
+        remaining <= 0 && remaining % 1024 == 0
     }
 
     #[inline(always)]

@@ -196,12 +196,17 @@ pub(super) fn unpack(thread: &JavaThread, result: u64) -> Result {
         frame if frame.has(Frame::REBUILT) => Ok(()),
         frame => rebuild_one(thread.guest(), &frame),
     });
-    let frame = youngest();
     if rebuilt.is_err() {
-        abandon(thread, &frame);
-        pop();
-        return Err(thread.throw_out_of_memory());
+        // The error is made first, since the caller's arguments are fit for a collection only while
+        // they are this frame's. A debugger may find room for the frame meanwhile.
+        let Thrown = thread.throw_out_of_memory();
+        if !youngest().has(Frame::REBUILT) {
+            abandon(thread, &youngest());
+            pop();
+            return Err(Thrown);
+        }
     }
+    let (frame, has_thrown) = (youngest(), has_thrown || rebuilt.is_err());
     let record = thread.with_rare(|rare| {
         let index = rare
             .side_records
@@ -212,7 +217,7 @@ pub(super) fn unpack(thread: &JavaThread, result: u64) -> Result {
     });
     pop();
     move_in(thread, &record, frame.base);
-    if has_finished && !record.repeats_call {
+    if has_finished && !has_thrown && !record.repeats_call {
         let Frame { at, base, .. } = stack.youngest();
         // SAFETY: this is how the instruction ends.
         unsafe {
@@ -220,7 +225,7 @@ pub(super) fn unpack(thread: &JavaThread, result: u64) -> Result {
             stack.move_youngest(at.add(1));
         }
     }
-    if site.resumption == Resumption::Failure {
+    if site.resumption == Resumption::Failure && !has_thrown {
         site.compilation.note_failure(thread);
     }
     if has_thrown { Err(Thrown) } else { Ok(()) }

@@ -164,6 +164,7 @@ pub(super) fn compile(thread: &JavaThread, backend: &mut Backend, counter: &'sta
     compilation.product.get_or_init(|| product);
     let replaced = counter.compilation();
     if !install(compilation, &graph.assumptions) {
+        replaced.inspect(|code| code.failures_left.store(TOLERATED_FAILURES, Relaxed));
         return counter.restart();
     }
     counter.attempts.store(attempt.saturating_add(1), Relaxed);

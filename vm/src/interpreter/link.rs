@@ -11,9 +11,6 @@ use crate::prelude::*;
 /// On x86-64 every load is as strong as a volatile one needs.
 const LOADS_ARE_ORDERED: bool = cfg!(target_arch = "x86_64");
 
-/// From this version on, only an initialiser may write a final field.
-const STRICT_FINALS_VERSION: u16 = 53;
-
 /// No allocation of this size succeeds at once, so each gets to register its finalizer.
 const FINALIZABLE: u32 = u32::MAX - 7;
 
@@ -124,9 +121,6 @@ impl Linker<'_> {
         }
         if is_write && field.flags.contains(Flags::FINAL) {
             let initializer = if is_static { "<clinit>" } else { "<init>" };
-            let is_strict = user
-                .file()
-                .is_some_and(|file| file.major >= STRICT_FINALS_VERSION);
             let refuse = |place: String| {
                 thread.throw(Exception::IllegalAccess, format_args!("Update to {sort} final field {holder}.{name} attempted from a different {place}"))
             };
@@ -135,7 +129,7 @@ impl Linker<'_> {
                     "class ({user}) than the field's declaring class"
                 )));
             }
-            if is_strict && method.name != initializer {
+            if user.has_strict_finals() && method.name != initializer {
                 return Err(refuse(format!(
                     "method ({}) than the initializer method {initializer} ",
                     method.name

@@ -357,7 +357,7 @@ impl Builder<'_> {
             return false;
         }
         let is_within = |(nodes, callers): (usize, usize)| {
-            self.graph.nodes.len() < nodes && self.callers.len() < callers
+            self.graph.nodes.len() + self.inlinings < nodes && self.callers.len() < callers
         };
         let running = self
             .callers
@@ -405,6 +405,7 @@ impl Builder<'_> {
                 .or_insert_with(|| Rc::new(outline_of(code, 1))),
         );
         let path = FxBuildHasher.hash_one((self.scope.path, self.scope.index, code.id, 1));
+        self.inlinings += 1;
         self.callers.push(self.calling_frame());
         let caller = mem::replace(&mut self.scope, Scope::new(code, outline, path));
         let slots = arguments.iter().scan(0, |slot: &mut u16, &argument| {

@@ -1,5 +1,7 @@
 //! Fields and elements.
 
+use std::iter;
+
 use cranelift_codegen::ir::Opcode;
 use cranelift_codegen::ir::condcodes::IntCC;
 use pirn_classfile::Instruction as Bytecode;
@@ -31,6 +33,28 @@ pub(super) struct Location {
 /// What a location was last seen to hold. Nothing since has ordered this thread after another.
 pub(super) type Remembered = (Location, Value);
 
+/// An old class file may write its static final fields in any method.
+fn is_assigned_again(field: &Field) -> bool {
+    let class = field.holder();
+    let writes_it = |bytes: &[u8]| {
+        let decode = |bci: usize| {
+            (bci < bytes.len())
+                .then(|| Bytecode::decode(bytes, bci))
+                .flatten()
+        };
+        let mut bytecodes = iter::successors(decode(0), |&(_, next)| decode(next));
+        bytecodes.any(|(bytecode, _)| matches!(bytecode, Bytecode::PutStatic(index) if class.pool().member(index).name == field.name))
+    };
+    let others = class
+        .methods
+        .iter()
+        .filter(|method| method.name != "<clinit>");
+    !class.has_strict_finals()
+        && others
+            .filter_map(Method::bytecode)
+            .any(|code| writes_it(code.bytes))
+}
+
 /// Whether a field that has been read from a constant object will never change.
 fn is_settled(field: &Field, object: Obj, bits: u64) -> bool {
     let class = field.holder();
@@ -43,7 +67,11 @@ fn is_settled(field: &Field, object: Obj, bits: u64) -> bool {
             && TRUSTED_PACKAGES
                 .iter()
                 .any(|package| class.name.package() == *package);
-        field.is_static() || class.is_hidden || is_record || is_listed
+        if field.is_static() {
+            !is_assigned_again(field)
+        } else {
+            class.is_hidden || is_record || is_listed
+        }
     };
     // The VM itself writes these.
     let is_written = is_jdks("java/lang/System")

@@ -86,6 +86,8 @@ struct Builder<'a> {
     meanings: FxHashMap<Value, (bool, Value, Fact)>,
     /// Of the objects that are taken not to escape.
     origins: FxHashMap<Value, Origin>,
+    /// Each counts as a node, since it may add none.
+    inlinings: usize,
     refusal: Option<&'static str>,
 }
 
@@ -117,6 +119,7 @@ pub(super) fn build(
             stable_dimensions: FxHashMap::default(),
             meanings: FxHashMap::default(),
             origins: FxHashMap::default(),
+            inlinings: 0,
             refusal: None,
         };
         builder.begin(entry);
