@@ -6,56 +6,75 @@ use crate::Options;
 
 #[derive(Clone, Copy)]
 enum Meaning {
-    /// `-XX:+NAME` or `-XX:-NAME`.
-    Switch(fn(&mut Options, bool)),
-    /// `-XX:NAME=SIZE`, within these bounds.
-    Number(usize, usize, fn(&mut Options, usize)),
+    /// `-XX:+NAME` or `-XX:-NAME`, with how to read it back.
+    Switch(fn(&mut Options, bool), fn(&Options) -> bool),
+    /// `-XX:NAME=SIZE`, within these bounds. It reads back as `None` while the VM is to choose.
+    Number(
+        usize,
+        usize,
+        fn(&mut Options, usize),
+        fn(&Options) -> Option<usize>,
+    ),
     /// `-XX:NAME=TEXT`. The error says what is wrong with it.
     Text(fn(&mut Options, &str) -> Result<(), String>),
+    /// A switch that needs no action here, and no warning.
+    Accepted,
     IgnoredSwitch,
     IgnoredValue,
 }
 
 const ANY: usize = usize::MAX;
 
+const DIRECT_MEMORY: &str = "sun.nio.MaxDirectMemorySize";
+
+macro_rules! switch {
+    ($($field:ident).+) => {
+        Switch(|options, on| options.$($field).+ = on, |options| options.$($field).+)
+    };
+}
+
 #[rustfmt::skip]
 const FLAGS: &[(&str, Meaning)] = &[
-    ("MaxHeapSize", Number(1, ANY, |options, size| options.max_heap = Some(size))),
-    ("InitialHeapSize", Number(0, ANY, |options, size| options.initial_heap = size::unless_zero(size))),
+    ("MaxHeapSize", Number(1, ANY, |options, size| options.max_heap = Some(size), |options| options.max_heap)),
+    ("InitialHeapSize", Number(0, ANY, |options, size| options.initial_heap = size::unless_zero(size),
+        |options| options.initial_heap)),
     ("ThreadStackSize", Number(0, size::MAX_STACK >> 10, |options, kib| {
         options.stack_size = size::unless_zero(kib << 10);
-    })),
+    }, |options| Some(options.stack_size? >> 10))),
     ("MaxDirectMemorySize", Number(0, i64::MAX as usize, |options, size| {
-        set_property(options, "sun.nio.MaxDirectMemorySize", size.to_string());
-    })),
+        set_property(options, DIRECT_MEMORY, size.to_string());
+    }, |options| options.property(DIRECT_MEMORY)?.to_str()?.parse().ok())),
     ("ActiveProcessorCount", Number(0, i32::MAX as usize, |options, count| {
         options.active_processors = size::unless_zero(count);
-    })),
-    ("CollectEvery", Number(1, ANY, |options, size| options.stress_gc_bytes = Some(size))),
-    ("UseBiasedLocking", Switch(|options, on| options.biased_locking = on)),
-    ("FirstSafepointId", Number(1, 1 << 62, |options, id| options.first_safepoint_id = Some(id as u64))),
-    ("ReproduceError113", Switch(|options, on| options.reproduce_error_113 = on)),
-    ("DisableExplicitGC", Switch(|options, on| options.explicit_gc = !on)),
-    ("ReduceSignalUsage", Switch(|options, on| options.reduce_signals = on)),
-    ("DisableAttachMechanism", Switch(|options, on| options.attach_disabled = on)),
-    ("PrintGC", Switch(|options, on| options.verbose_gc = on)),
-    ("BackgroundCompilation", Switch(|options, on| options.compilation.in_background = on)),
-    ("DoEscapeAnalysis", Switch(|options, on| options.compilation.escape_analysis = on)),
-    ("EliminateAllocations", Switch(|options, on| options.compilation.eliminate_allocations = on)),
-    ("EliminateLocks", Switch(|options, on| options.compilation.eliminate_locks = on)),
-    ("EliminateNestedLocks", Switch(|options, on| options.compilation.eliminate_nested_locks = on)),
-    ("DeoptimizeALot", Switch(|options, on| options.compilation.deoptimize_a_lot = on)),
-    ("DeoptimizeObjectsALot", Switch(|options, on| options.compilation.deoptimize_objects_a_lot = on)),
-    ("PrintCompilation", Switch(|options, on| options.compilation.print = on)),
-    ("DumpPerfMapAtExit", Switch(|options, on| options.compilation.perf_map = on)),
-    ("WhiteBoxAPI", Switch(|options, on| options.compilation.white_box = on)),
-    ("CompileThreshold", Number(1, 1 << 24, |options, calls| options.compilation.threshold = calls as u32)),
+    }, |options| options.active_processors)),
+    ("CollectEvery", Number(1, ANY, |options, size| options.stress_gc_bytes = Some(size),
+        |options| options.stress_gc_bytes)),
+    ("UseBiasedLocking", switch!(biased_locking)),
+    ("FirstSafepointId", Number(1, 1 << 62, |options, id| options.first_safepoint_id = Some(id as u64),
+        |options| Some(options.first_safepoint_id? as usize))),
+    ("ReproduceError113", switch!(reproduce_error_113)),
+    ("DisableExplicitGC", Switch(|options, on| options.explicit_gc = !on, |options| !options.explicit_gc)),
+    ("ReduceSignalUsage", switch!(reduce_signals)),
+    ("DisableAttachMechanism", switch!(attach_disabled)),
+    ("PrintGC", switch!(verbose_gc)),
+    ("BackgroundCompilation", switch!(compilation.in_background)),
+    ("DoEscapeAnalysis", switch!(compilation.escape_analysis)),
+    ("EliminateAllocations", switch!(compilation.eliminate_allocations)),
+    ("EliminateLocks", switch!(compilation.eliminate_locks)),
+    ("EliminateNestedLocks", switch!(compilation.eliminate_nested_locks)),
+    ("DeoptimizeALot", switch!(compilation.deoptimize_a_lot)),
+    ("DeoptimizeObjectsALot", switch!(compilation.deoptimize_objects_a_lot)),
+    ("PrintCompilation", switch!(compilation.print)),
+    ("DumpPerfMapAtExit", switch!(compilation.perf_map)),
+    ("WhiteBoxAPI", switch!(compilation.white_box)),
+    ("CompileThreshold", Number(1, 1 << 24, |options, calls| options.compilation.threshold = calls as u32,
+        |options| Some(options.compilation.threshold as usize))),
     ("CompileCommand", Text(|options, text| options.compilation.add_command(text))),
     // Nothing is locked here.
-    ("UnlockDiagnosticVMOptions", Switch(|_, _| {})),
-    ("UnlockExperimentalVMOptions", Switch(|_, _| {})),
+    ("UnlockDiagnosticVMOptions", Accepted),
+    ("UnlockExperimentalVMOptions", Accepted),
     // It is looked for before any flag is applied.
-    ("IgnoreUnrecognizedVMOptions", Switch(|_, _| {})),
+    ("IgnoreUnrecognizedVMOptions", Accepted),
 ];
 
 /// The names that HotSpot 25 accepts, which tell a flag to ignore from a slip of the finger.
@@ -69,6 +88,18 @@ fn known_flags() -> impl Iterator<Item = (&'static str, Meaning)> {
     let ours = FLAGS.iter().copied();
     ours.chain(ignored(HOTSPOT_SWITCHES, IgnoredSwitch))
         .chain(ignored(HOTSPOT_VALUES, IgnoredValue))
+}
+
+impl Options {
+    /// The value of `-XX:NAME`, as `true`, `false` or a number. It is `None` for a flag of another
+    /// kind, one that is ignored or unknown, and a number that is left for the VM to choose.
+    pub fn flag(&self, name: &str) -> Option<String> {
+        match FLAGS.iter().find(|(known, _)| *known == name)?.1 {
+            Switch(_, get) => Some(get(self).to_string()),
+            Number(.., get) => Some(get(self)?.to_string()),
+            _ => None,
+        }
+    }
 }
 
 /// Applies what follows `-XX:`.
@@ -101,8 +132,9 @@ pub(super) fn apply(setting: &str, options: &mut Options) -> Outcome {
     }
     let invalid = |fault: &str| Refusal::Invalid(format!("{fault} VM option '{text}'"));
     match (meaning, switch, value) {
-        (Switch(set), Some(on), None) => set(options, on),
-        (Number(least, most, set), None, Some(value)) => {
+        (Switch(set, _), Some(on), None) => set(options, on),
+        (Accepted, Some(_), None) => {}
+        (Number(least, most, set, _), None, Some(value)) => {
             let number = size::parse(value).filter(|number| (least..=most).contains(number));
             set(
                 options,
@@ -115,7 +147,9 @@ pub(super) fn apply(setting: &str, options: &mut Options) -> Outcome {
         (IgnoredSwitch, Some(_), None) | (IgnoredValue, None, Some(_)) => {
             return Err(Refusal::Ignored);
         }
-        (Switch(_) | IgnoredSwitch, None, _) => return Err(invalid("Missing +/- setting for")),
+        (Switch(..) | Accepted | IgnoredSwitch, None, _) => {
+            return Err(invalid("Missing +/- setting for"));
+        }
         (Number(..) | Text(_) | IgnoredValue, Some(_), _) => {
             return Err(invalid("Unexpected +/- setting in"));
         }
@@ -129,7 +163,7 @@ fn suggestion(misspelt: &str) -> Option<String> {
         .map(|(name, meaning)| (strsim::sorensen_dice(misspelt, name), name, meaning))
         .max_by(|a, b| a.0.total_cmp(&b.0))?;
     (likeness >= 0.7).then(|| match meaning {
-        Switch(_) | IgnoredSwitch => format!("\nDid you mean '(+/-){name}'?"),
+        Switch(..) | Accepted | IgnoredSwitch => format!("\nDid you mean '(+/-){name}'?"),
         Number(..) | Text(_) | IgnoredValue => format!("\nDid you mean '{name}=<value>'?"),
     })
 }

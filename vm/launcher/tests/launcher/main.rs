@@ -1,5 +1,6 @@
 //! The launcher's decisions, as tables of command lines.
 
+mod compilation;
 mod errors;
 mod files;
 mod flags;
