@@ -118,6 +118,11 @@ impl Capabilities {
             host.heap().is_some(),
         );
         offered.set(Self::GET_CURRENT_THREAD_CPU_TIME, host.system().is_some());
+        offered.set(Self::GET_THREAD_CPU_TIME, host.thread_clocks().is_some());
+        offered.set(
+            Self::GENERATE_COMPILED_METHOD_LOAD_EVENTS,
+            host.compiler().is_some(),
+        );
         offered
     }
 }

@@ -81,6 +81,12 @@ events! {
     GarbageCollectionFinish = sys::JVMTI_EVENT_GARBAGE_COLLECTION_FINISH,
     /// A tagged object has been freed.
     ObjectFree = sys::JVMTI_EVENT_OBJECT_FREE,
+    /// A method has new machine code.
+    CompiledMethodLoad = sys::JVMTI_EVENT_COMPILED_METHOD_LOAD,
+    /// Such code is out of use.
+    CompiledMethodUnload = sys::JVMTI_EVENT_COMPILED_METHOD_UNLOAD,
+    /// There is new machine code that belongs to no method.
+    DynamicCodeGenerated = sys::JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
 }
 
 impl Event {
@@ -112,7 +118,10 @@ impl Event {
             | Self::ThreadEnd
             | Self::ClassFileLoadHook
             | Self::ClassLoad
-            | Self::ClassPrepare => Phases::START | Phases::LIVE,
+            | Self::ClassPrepare
+            | Self::CompiledMethodLoad
+            | Self::CompiledMethodUnload
+            | Self::DynamicCodeGenerated => Phases::START | Phases::LIVE,
             _ => Phases::LIVE,
         }
     }
@@ -188,6 +197,7 @@ impl Rules {
         };
         let implemented = !needs.is_empty()
             || host.plain_events().iter().any(|it| it.number() == event)
+            || event == JVMTI_EVENT_DYNAMIC_CODE_GENERATED && host.compiler().is_some()
             || [
                 MOUNT,
                 UNMOUNT,

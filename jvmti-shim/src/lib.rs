@@ -24,6 +24,7 @@
 mod c;
 mod capabilities;
 mod class_posts;
+mod code_posts;
 mod delivery;
 mod environment;
 pub mod error113;

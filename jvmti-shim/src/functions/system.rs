@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use jni_sys::{jint, jlong};
 
 use super::classes::{available, c_string};
-use crate::c::{Out, Text, memory};
+use crate::c::{Handle, Out, Text, memory};
 use crate::environment::Environment;
 use crate::host::{Host, SearchPath, System, Verbose};
 use crate::phase::Phases;
@@ -114,12 +114,26 @@ impl<H: Host> Environment<H> {
         Ok(())
     }
 
-    pub(crate) fn get_current_thread_cpu_time(&self, nanos: Out<jlong>) -> Result {
-        let both = self.host().virtual_threads().zip(self.host().current());
-        if both.is_some_and(|(threads, current)| threads.is_virtual(&current)) {
+    /// A virtual thread has no clock.
+    fn refuse_virtual(&self, thread: Option<&H::Thread>) -> Result {
+        let both = self.host().virtual_threads().zip(thread);
+        if both.is_some_and(|(threads, thread)| threads.is_virtual(thread)) {
             return Err(Error::UNSUPPORTED_OPERATION);
         }
+        Ok(())
+    }
+
+    pub(crate) fn get_current_thread_cpu_time(&self, nanos: Out<jlong>) -> Result {
+        self.refuse_virtual(self.host().current().as_ref())?;
         nanos.set(self.system()?.cpu_nanos());
+        Ok(())
+    }
+
+    pub(crate) fn get_thread_cpu_time(&self, thread: Handle, nanos: Out<jlong>) -> Result {
+        let thread = self.live(self.thread_or_current(thread)?)?;
+        self.refuse_virtual(Some(&thread))?;
+        let clocks = available(self.host().thread_clocks(), "threads' clocks")?;
+        nanos.set(clocks.cpu_nanos_of(&thread)?);
         Ok(())
     }
 }

@@ -17,10 +17,13 @@
 //! | [`Modules`] | no | finding and widening modules |
 //! | [`Heap`] | no | objects' sizes and hashes, tags, heap walks and collection events |
 //! | [`System`] | no | properties, search paths and timers |
+//! | [`ThreadClocks`] | no | `can_get_thread_cpu_time` |
+//! | [`Compiler`] | no | `can_generate_compiled_method_load_events`, and `DynamicCodeGenerated` |
 //!
 //! The shim checks the phase, the capabilities and the arguments before it calls a host.
 
 mod classes;
+mod code;
 mod debugging;
 mod heap;
 mod system;
@@ -32,6 +35,7 @@ use jni_sys::{JNIEnv, JavaVM, jmethodID, jobject};
 use pirn::inspect::StackView;
 
 pub use classes::*;
+pub use code::*;
 pub use debugging::*;
 pub use heap::*;
 pub use system::*;
@@ -149,6 +153,16 @@ pub trait Host: Frames + Sized + Send + Sync + 'static {
 
     /// The host's properties, search paths and clocks, if it has them.
     fn system(&self) -> Option<&dyn System> {
+        None
+    }
+
+    /// The clocks of the host's platform threads, if it can read them.
+    fn thread_clocks(&self) -> Option<&dyn ThreadClocks<Self::Thread>> {
+        None
+    }
+
+    /// The host's compiler, if it has one.
+    fn compiler(&self) -> Option<&dyn Compiler> {
         None
     }
 

@@ -33,6 +33,12 @@ pub trait System {
     fn processors(&self) -> usize;
 }
 
+/// The clocks of platform threads of type `T`.
+pub trait ThreadClocks<T> {
+    /// A thread's processor time, in user and in kernel mode, or `THREAD_NOT_ALIVE`.
+    fn cpu_nanos_of(&self, thread: &T) -> Result<i64>;
+}
+
 /// A loader whose search an agent may extend.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SearchPath {

@@ -54,7 +54,7 @@ impl FakeHost {
         Self::with(has_virtual_threads, false)
     }
 
-    /// As [`live`](Self::live), with the traits of `debug_host.rs` too.
+    /// As [`live`](Self::live), with the traits of `debug_host.rs` and `code.rs` too.
     pub(crate) fn debuggable() -> (Arc<Jvmti<Self>>, Agent) {
         Self::with(true, true)
     }
@@ -116,6 +116,14 @@ impl Host for FakeHost {
     }
 
     fn returns(&self) -> Option<&dyn Returns<FakeThread>> {
+        self.is_debuggable.then_some(self)
+    }
+
+    fn thread_clocks(&self) -> Option<&dyn ThreadClocks<FakeThread>> {
+        self.is_debuggable.then_some(self)
+    }
+
+    fn compiler(&self) -> Option<&dyn Compiler> {
         self.is_debuggable.then_some(self)
     }
 

@@ -9,6 +9,7 @@ mod debug_host;
 mod fake_host;
 mod live;
 
+mod code;
 mod debugging;
 mod environments;
 mod error113;

@@ -159,6 +159,10 @@ table! {
             => get_current_thread_cpu_time(nanos: Out<jlong>);
         GetCurrentThreadCpuTimerInfo [START LIVE LIGHT] [GET_CURRENT_THREAD_CPU_TIME]
             => get_cpu_timer_info(info: Out<jvmtiTimerInfo>);
+        GetThreadCpuTime [LIVE] [GET_THREAD_CPU_TIME]
+            => get_thread_cpu_time(thread: Handle, nanos: Out<jlong>);
+        GetThreadCpuTimerInfo [LIVE] [GET_THREAD_CPU_TIME]
+            => get_cpu_timer_info(info: Out<jvmtiTimerInfo>);
     }
     not_implemented {
         [ONLOAD LIVE] [GENERATE_SAMPLED_OBJECT_ALLOC_EVENTS]: SetHeapSamplingInterval;
@@ -166,6 +170,5 @@ table! {
         [LIVE] [RETRANSFORM_CLASSES]: RetransformClasses;
         [ANY] [SET_NATIVE_METHOD_PREFIX]: SetNativeMethodPrefix SetNativeMethodPrefixes;
         [START LIVE] []: GetJNIFunctionTable SetJNIFunctionTable;
-        [LIVE] [GET_THREAD_CPU_TIME]: GetThreadCpuTime GetThreadCpuTimerInfo;
     }
 }

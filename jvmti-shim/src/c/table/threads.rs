@@ -189,6 +189,7 @@ table! {
             => set_event_callbacks(callbacks: Array<jvmtiEventCallbacks>, size: Count);
         SetEventNotificationMode [ONLOAD LIVE] [] as variadic
             => set_event_notification_mode(mode: jvmtiEventMode, event: jvmtiEvent, thread: Handle);
+        GenerateEvents [LIVE] [] => generate_events(event: jvmtiEvent);
 
         GetExtensionFunctions [ONLOAD LIVE] [] => get_extension_functions(
             count: Out<jint>,
@@ -199,7 +200,5 @@ table! {
         SetExtensionEventCallback [ONLOAD LIVE] []
             => set_extension_event_callback(index: jint, callback: Option<Callback>);
     }
-    not_implemented {
-        [LIVE] []: GenerateEvents;
-    }
+    not_implemented {}
 }
