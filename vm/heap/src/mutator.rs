@@ -31,6 +31,8 @@ pub struct Mutator {
     remembered: RefCell<Remembered>,
     /// Once there is one, every buffer is the start of what it has left of a block.
     allocator: OnceCell<Allocator>,
+    /// The bytes of all that it has allocated, and of what is left of the buffer.
+    taken: Cell<usize>,
 }
 
 enum Failure {
@@ -47,6 +49,7 @@ impl Mutator {
             limit: Cell::new(0),
             remembered: RefCell::default(),
             allocator: OnceCell::new(),
+            taken: Cell::new(0),
         }
     }
 
@@ -103,6 +106,15 @@ impl Mutator {
         sizing.adjust(size, 0);
         self.adopt_as_old(object, size);
         Some(object)
+    }
+
+    /// The bytes of all the objects that this mutator has ever allocated, but for permanent ones.
+    pub fn allocated_bytes(&self) -> usize {
+        self.taken.get() - self.room()
+    }
+
+    fn room(&self) -> usize {
+        self.limit.get() - self.cursor.get()
     }
 
     /// The write barrier. It follows any store of references into `object`, before anything can
@@ -184,6 +196,7 @@ impl Mutator {
         } else {
             self.allocate_in_new_buffer(shape, size)
         };
+        let object = object.inspect(|_| self.taken.update(|taken| taken + size));
         object.ok_or_else(|| {
             sizing.adjust(0, size);
             Failure::NoAddresses
@@ -233,13 +246,15 @@ impl Mutator {
     fn set_buffer(&self, free: Range<usize>) {
         let sizing = &heap().sizing;
         let bytes = free.len().min(sizing.buffer_bytes());
-        sizing.adjust(bytes, self.limit.get() - self.cursor.get());
+        sizing.adjust(bytes, self.room());
+        self.taken.set(self.allocated_bytes() + bytes);
         self.cursor.set(free.start);
         self.limit.set(free.start + bytes);
     }
 
     /// For a collection: drops the buffer, and gives up the remembered set.
     pub(crate) fn interrupt(&self) -> Remembered {
+        self.taken.set(self.allocated_bytes());
         self.cursor.set(0);
         self.limit.set(0);
         self.remembered.take()

@@ -27,6 +27,23 @@ fn push(list: Handle, size: usize) -> Option<()> {
 }
 
 #[test]
+fn a_mutator_counts_its_bytes_exactly_across_buffers_spaces_and_collections() {
+    with_heap(at_most(16 * MIB), || {
+        let mut expected = mutator().allocated_bytes();
+        for round in 0..20 {
+            (0..50_000).for_each(|id| _ = node(id));
+            expected += 50_000 * NODE_BYTES;
+            for length in [100, 20 * KIB, 3 * MIB] {
+                // SAFETY: the object has just been made.
+                expected += unsafe { pirn_heap::size_of(bytes(length, 0)) };
+            }
+            assert_eq!(try_bytes(32 * MIB, 0), None);
+            assert_eq!(mutator().allocated_bytes(), expected, "round {round}");
+        }
+    });
+}
+
+#[test]
 fn a_short_program_starts_neither_mmtk_nor_a_thread() {
     with_heap(Settings::default(), || {
         assert_eq!(mutator().try_allocate(*NODE, NODE_BYTES), None);
