@@ -34,6 +34,23 @@ pub(crate) fn thread_cpu_nanos() -> i64 {
     read_clock(libc::CLOCK_THREAD_CPUTIME_ID)
 }
 
+/// The processor time of one OS thread, for any other to read while that lives.
+#[derive(Clone, Copy)]
+pub(crate) struct CpuClock(libc::clockid_t);
+
+impl CpuClock {
+    pub(crate) fn of_caller() -> Self {
+        let mut clock = 0;
+        // SAFETY: the thread is alive, and the pointer is to a clock's id.
+        unsafe { libc::pthread_getcpuclockid(libc::pthread_self(), &raw mut clock) };
+        Self(clock)
+    }
+
+    pub(crate) fn nanos(self) -> i64 {
+        read_clock(self.0)
+    }
+}
+
 #[inline]
 fn read_clock(clock: libc::clockid_t) -> i64 {
     let mut now = libc::timespec {

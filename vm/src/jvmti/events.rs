@@ -10,8 +10,10 @@ use pirn::vm::Guest;
 use pirn_jvmti::host::FieldUse;
 use pirn_jvmti::{Event, Jvmti, MonitorEvent};
 
+use super::code::describe;
 use super::frames::{export, position};
 use super::{AnyThread, JVMTI, VmHost, field_id, lend, method_id, shim};
+use crate::compiler::Compilation;
 use crate::prelude::*;
 use crate::thread::{self, State};
 
@@ -219,6 +221,15 @@ pub(crate) fn exception_catch(
     post(thread, &[Event::ExceptionCatch], |shim, thread| {
         shim.post_exception_catch(thread, position(method, bci), lend(exception));
     });
+}
+
+/// The caller needs no `Thread`.
+pub(crate) fn compiled_method(compilation: &'static Compilation, is_loaded: bool) {
+    if is_loaded && wants(Event::CompiledMethodLoad) {
+        shim().post_compiled_method_load(describe(compilation));
+    } else if !is_loaded && wants(Event::CompiledMethodUnload) {
+        shim().post_compiled_method_unload(describe(compilation));
+    }
 }
 
 const MONITOR_EVENTS: [Event; 4] = [

@@ -7,8 +7,8 @@ use std::ptr;
 
 use jni_sys::{JNIEnv, JavaVM, jobject};
 use pirn_jvmti::host::{
-    Classes, Execution, Heap, Host, Jni, Locals, Modules, Monitors, ObjectRef, Returns, Suspension,
-    System, ThreadControl, VirtualThreads,
+    Classes, Compiler, Execution, Heap, Host, Jni, Locals, Modules, Monitors, ObjectRef, Returns,
+    Suspension, System, ThreadClocks, ThreadControl, VirtualThreads,
 };
 use pirn_jvmti::{Error, Event};
 
@@ -137,6 +137,14 @@ impl Host for VmHost {
     }
 
     fn system(&self) -> Option<&dyn System> {
+        Some(self)
+    }
+
+    fn thread_clocks(&self) -> Option<&dyn ThreadClocks<AnyThread>> {
+        Some(self)
+    }
+
+    fn compiler(&self) -> Option<&dyn Compiler> {
         Some(self)
     }
 

@@ -9,6 +9,7 @@
 //! | `frames` | stacks and local variables |
 //! | `execution` | breakpoints, probes and early returns |
 //! | `classes` | classes, their loading, modules and properties |
+//! | `code` | the compiler's machine code |
 //! | `heap` | objects, collections and heap walks |
 //! | `events` | what the rest of the VM calls when something happens |
 //!
@@ -17,6 +18,7 @@
 
 mod agents;
 pub(crate) mod classes;
+mod code;
 pub(crate) mod events;
 mod execution;
 mod frames;

@@ -4,7 +4,9 @@ use std::hash::{Hash, Hasher};
 use std::ptr;
 use std::sync::Arc;
 
-use pirn_jvmti::host::{Activity, Suspension, ThreadInfo, ThreadState, Threads, VirtualThreads};
+use pirn_jvmti::host::{
+    Activity, Suspension, ThreadClocks, ThreadInfo, ThreadState, Threads, VirtualThreads,
+};
 use pirn_jvmti::{Error, Event, sys};
 
 use super::host::briefly_inside;
@@ -13,7 +15,7 @@ use crate::compiler;
 use crate::prelude::*;
 use crate::thread::CompiledFrame;
 use crate::thread::{self, OtherThread, State, Status};
-use crate::{debug, jni};
+use crate::{debug, jni, os};
 
 const THREAD: &str = "java/lang/Thread";
 const HOLDER: &str = "java/lang/Thread$FieldHolder";
@@ -218,6 +220,17 @@ impl Threads for VmHost {
             object.inspect(|&it| IS_INTERRUPTED.set(it, 0)).is_some()
         };
         briefly_inside(take) == Some(true)
+    }
+}
+
+impl ThreadClocks<AnyThread> for VmHost {
+    /// The thread stands still meanwhile, so its OS thread cannot end and pass its clock's id on.
+    fn cpu_nanos_of(&self, thread: &AnyThread) -> Answer<i64> {
+        thread.inspect("GetThreadCpuTime", |state| {
+            // One that has yet to run has no clock.
+            let clock = state.with_any_rare(|rare| rare.cpu_clock).flatten();
+            Ok(clock.map_or(0, os::CpuClock::nanos))
+        })
     }
 }
 

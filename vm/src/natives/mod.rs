@@ -16,6 +16,7 @@ mod sockets;
 mod stacks;
 mod system;
 mod threads;
+mod white_box;
 
 use std::sync::LazyLock;
 
@@ -67,7 +68,8 @@ pub(crate) fn find(method: &Method) -> Bodies {
     let groups = BY_CLASS
         .get(class.name.0)
         .filter(|_| class.loader.is_boot());
-    for binding in groups.into_iter().flatten().copied().flatten() {
+    let bindings = groups.into_iter().flatten().copied().flatten();
+    for binding in bindings.chain(white_box::find(method)) {
         if method.name == binding.name && (binding.fits)(method) {
             *(if binding.is_leaf {
                 &mut bodies.leaf

@@ -13,7 +13,7 @@ use super::status::{self, GUEST};
 use super::{CURRENT, JavaThread, OtherThread, State, Status, WORLD, carriers};
 use crate::jvmti::events;
 use crate::prelude::*;
-use crate::{boot, debug, launch};
+use crate::{boot, debug, launch, os};
 
 /// What `-Xss` limits: the Java frames.
 const DEFAULT_STACK_BYTES: usize = 1 << 20;
@@ -161,6 +161,9 @@ fn run(guest: OtherThread, body: impl FnOnce(&JavaThread) -> Result) {
 
 #[inline(never)]
 fn announce(thread: &JavaThread) {
+    if !thread.is_virtual {
+        thread.with_rare(|rare| rare.cpu_clock = Some(os::CpuClock::of_caller()));
+    }
     crate::recorder::introduce(thread);
     events::thread_start(thread);
     if thread.is_virtual {

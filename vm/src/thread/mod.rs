@@ -93,6 +93,8 @@ pub(crate) struct Rare {
     pub(crate) debug: debug::ThreadState,
     /// Of the compiled frames that have been rebuilt.
     pub(crate) side_records: Vec<compiler::SideRecord>,
+    /// Of a platform thread's OS thread.
+    pub(crate) cpu_clock: Option<crate::os::CpuClock>,
 }
 
 // SAFETY: the rule above orders every access to the cells.
