@@ -142,6 +142,9 @@ NATIVE(void, BadCalls_onClasses, jclass primitive, jclass array) {
     EXPECT(NONE, ClearFieldAccessWatch, own, field);
 
     EXPECT(INVALID_EVENT_TYPE, SetEventNotificationMode, JVMTI_ENABLE, 999, NULL);
+    EXPECT(ILLEGAL_ARGUMENT, GenerateEvents, JVMTI_EVENT_COMPILED_METHOD_UNLOAD);
+    EXPECT(MUST_POSSESS_CAPABILITY, GenerateEvents, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+    EXPECT(NONE, GenerateEvents, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
     EXPECT(WRONG_PHASE, SetSystemProperty, "java.class.path", "");
     EXPECT(NOT_AVAILABLE, GetSystemProperty, "no.such.property", &text);
     EXPECT_IN(bare, MUST_POSSESS_CAPABILITY, SetBreakpoint, known, 0);

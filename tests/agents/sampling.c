@@ -10,14 +10,14 @@ enum { MAX_FRAMES = 64 };
 static atomic_bool is_spinning, should_stop;
 static atomic_long spins;
 
-NATIVE(jboolean, Sampling_has, jthread thread, jobject method) {
+NATIVE(jint, Sampling_depthOf, jthread thread, jobject method) {
     jvmtiFrameInfo frames[MAX_FRAMES];
     jint count;
     MUST(GetStackTrace, thread, 0, MAX_FRAMES, frames, &count);
     for (jint depth = 0; depth < count; depth++) {
-        if (frames[depth].method == (*jni)->FromReflectedMethod(jni, method)) return true;
+        if (frames[depth].method == (*jni)->FromReflectedMethod(jni, method)) return depth;
     }
-    return false;
+    return -1;
 }
 
 NATIVE(jstring, Sampling_check, jthread thread) {
@@ -54,8 +54,8 @@ NATIVE(void, Sampling_suspend, jthread thread) { MUST(SuspendThread, thread); }
 
 NATIVE(void, Sampling_resume, jthread thread) { MUST(ResumeThread, thread); }
 
-NATIVE(void, Sampling_spin) {
-    should_stop = false;
+NATIVE(void, Sampling_spin, jboolean briefly) {
+    should_stop = briefly;
     is_spinning = true;
     while (!should_stop) spins++;
     is_spinning = false;

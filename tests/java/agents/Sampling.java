@@ -9,20 +9,25 @@ public class Sampling {
 
     final Object held = new Object();
     final Object signal = new Object();
-    volatile boolean isOver, hasLeftNative;
+    /** While it is set, each method returns soon, by the path on which it would otherwise stay. */
+    volatile boolean isBrief = true;
+    volatile boolean hasLeftNative;
+    /** The loops end when their counts reach it. */
+    volatile long limit;
     volatile long computed, computedInterrupted;
+    volatile long waitMillis = 1, sleepMillis;
 
     void computing() {
-        while (!isOver) computed++;
+        while (computed < limit) computed++;
     }
 
     void interrupted() {
         Thread.currentThread().interrupt();
-        while (!isOver) computedInterrupted++;
+        while (computedInterrupted < limit) computedInterrupted++;
     }
 
     void inNative() {
-        spin();
+        spin(isBrief);
         hasLeftNative = true;
     }
 
@@ -32,13 +37,13 @@ public class Sampling {
 
     void waiting() throws InterruptedException {
         synchronized (signal) {
-            while (!isOver) signal.wait();
+            signal.wait(waitMillis);
         }
     }
 
     void sleeping() {
         try {
-            Thread.sleep(Duration.ofHours(1));
+            Thread.sleep(sleepMillis);
         } catch (InterruptedException e) {
             // The end.
         }
@@ -49,6 +54,10 @@ public class Sampling {
     }
 
     void sample(Kind kind) throws Exception {
+        isBrief = hasLeftNative = false;
+        limit = Long.MAX_VALUE;
+        sleepMillis = Duration.ofHours(1).toMillis();
+        waitMillis = 0;
         Map<String, Thread> threads = new TreeMap<>();
         synchronized (held) {
             // Those that spin start last: on HotSpot they keep their carriers.
@@ -71,7 +80,7 @@ public class Sampling {
             awaitProgress();
             show(kind + " resumed", threads);
         }
-        isOver = true;
+        limit = 0;
         suspend(threads.get("inNative"));
         stopSpinning();
         Thread.sleep(10);
@@ -95,7 +104,7 @@ public class Sampling {
         Observe.until(() -> spins() > before);
     }
 
-    static void show(String stage, Map<String, Thread> threads) throws NoSuchMethodException {
+    void show(String stage, Map<String, Thread> threads) throws NoSuchMethodException {
         for (String name : threads.keySet()) {
             Observe.show(stage + " " + name, has(threads.get(name), method(name)), check(threads.get(name)));
         }
@@ -107,8 +116,12 @@ public class Sampling {
         }
     }
 
-    /** Whether the method is in the thread's trace. */
-    static native boolean has(Thread thread, Method method);
+    static boolean has(Thread thread, Method method) {
+        return depthOf(thread, method) >= 0;
+    }
+
+    /** Where the method is in the thread's trace, or -1. */
+    static native int depthOf(Thread thread, Method method);
 
     /** Ends the process unless the count, the trace and each frame's location agree. Returns the thread's state. */
     static native String check(Thread thread);
@@ -117,7 +130,7 @@ public class Sampling {
 
     static native void resume(Thread thread);
 
-    static native void spin();
+    static native void spin(boolean briefly);
 
     static native long spins();
 

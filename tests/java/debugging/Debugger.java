@@ -17,7 +17,7 @@ public class Debugger {
     private static EventSet stopped;
 
     public static void main(String[] args) throws Exception {
-        attach(args[0]);
+        attach(args[0], "Debuggee");
         BreakpointRequest begin = requests.createBreakpointRequest(method("begin").location());
         begin.setSuspendPolicy(EventRequest.SUSPEND_EVENT_THREAD);
         begin.enable();
@@ -31,7 +31,7 @@ public class Debugger {
         }
     }
 
-    private static void attach(String port) throws Exception {
+    static void attach(String port, String program) throws Exception {
         AttachingConnector connector = Bootstrap.virtualMachineManager().attachingConnectors().stream()
                 .filter(each -> each.name().equals("com.sun.jdi.SocketAttach")).findAny().orElseThrow();
         Map<String, Connector.Argument> arguments = connector.defaultArguments();
@@ -39,13 +39,13 @@ public class Debugger {
         arguments.get("port").setValue(port);
         vm = connector.attach(arguments);
         requests = vm.eventRequestManager();
-        if (vm.classesByName("Debuggee").isEmpty()) {
+        if (vm.classesByName(program).isEmpty()) {
             ClassPrepareRequest prepare = requests.createClassPrepareRequest();
-            prepare.addClassFilter("Debuggee");
+            prepare.addClassFilter(program);
             prepare.enable();
             while (!(next() instanceof ClassPrepareEvent)) {}
         }
-        debuggee = type("Debuggee");
+        debuggee = type(program);
     }
 
     /** Lets the debuggee run until the next event. */
@@ -56,6 +56,13 @@ public class Debugger {
             pending.addAll(stopped);
         }
         return pending.remove();
+    }
+
+    /** As {@link #next}, but what the event has stopped is the caller's to resume. */
+    static Event nextAndHold() throws InterruptedException {
+        Event event = next();
+        stopped = null;
+        return event;
     }
 
     /** Enables a request until the scene ends. Its events stop their own thread alone. */

@@ -3,7 +3,7 @@
 use pirn_tests::AgentLibrary;
 
 use crate::process::{Ending, Running};
-use crate::setup::{BIASED, STRESS, Setup, Vm};
+use crate::setup::{BIASED, EAGER, STRESS, Setup, Vm};
 
 const CARRIERS: &str = "-Djdk.virtualThreadScheduler.parallelism";
 
@@ -52,6 +52,42 @@ fn samples_agree_while_threads_run_are_suspended_and_are_resumed() {
     assert_eq!(said("while suspended: false"), 2);
     let ours = agent.run(Vm::Pirn, &format!("{CARRIERS}=2 Sampling"));
     ours.assert_matches(&oracle);
+
+    // The same again, where an event must have announced each method's code.
+    let code = Agent::compile_or_skip("code").expect("the first agent compiled");
+    let agents = [agent.flag(""), code.flag("")];
+    for biasing in ["", BIASED] {
+        let only = "-XX:CompileCommand=compileonly,Sampling::*";
+        let arguments = format!("{CARRIERS}=2 {EAGER} {only} {biasing} CompiledSampling");
+        launch(agent.setup, Vm::Pirn, &agents, &arguments).assert_matches(&oracle);
+    }
+}
+
+#[test]
+fn a_profiler_hears_of_code_as_it_comes_and_goes_and_on_request() {
+    let Some(agent) = Agent::compile_or_skip("code") else {
+        return;
+    };
+    let only = "-XX:CompileCommand=compileonly,Code::hot* \
+                -XX:CompileCommand=compileonly,*Shape::corners";
+    let ending = agent.run(Vm::Pirn, &format!("{EAGER} {only} Code"));
+    assert_eq!(
+        ending.assert_code(0).stdout,
+        "heard while deaf: false\n\
+         generated: true true false\n\
+         stubs, the same both ways: true true\n\
+         after an unload: 1 false true\n"
+    );
+}
+
+#[test]
+fn processor_times_of_other_threads_are_as_on_hotspot() {
+    let Some(agent) = Agent::compile_or_skip("code") else {
+        return;
+    };
+    let oracle = agent.run(Vm::HotSpot, "Clocks");
+    assert_eq!(oracle.assert_code(0).stdout.matches(": true").count(), 3);
+    agent.run(Vm::Pirn, "Clocks").assert_matches(&oracle);
 }
 
 #[test]
@@ -75,7 +111,7 @@ fn wrong_calls_get_the_specified_codes() {
         return;
     };
     // HotSpot checks the table. Its parked virtual threads have no native frame to call on.
-    for (vm, calls) in [(Vm::HotSpot, 152), (Vm::Pirn, 156)] {
+    for (vm, calls) in [(Vm::HotSpot, 155), (Vm::Pirn, 159)] {
         let ending = agent.run(vm, "BadCalls");
         let expected = format!("calls: {calls}\n");
         assert_eq!(ending.assert_code(0).stdout, expected, "{vm:?}");

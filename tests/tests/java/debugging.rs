@@ -3,13 +3,13 @@
 use crate::process::{Ending, Running};
 use crate::setup::{BIASED, STRESS, Setup, Vm};
 
-const JDWP: &str = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,address=127.0.0.1:0,\
+pub(crate) const JDWP: &str = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,address=127.0.0.1:0,\
                     includevirtualthreads=y";
 
 const LISTENING: &str = "Listening for transport dt_socket at address: ";
 
 /// The port that the debuggee announces next.
-fn port(debuggee: &mut Running) -> String {
+pub(crate) fn port(debuggee: &mut Running) -> String {
     debuggee.read_through(LISTENING);
     debuggee.read_through("\n").trim().to_owned()
 }

@@ -9,6 +9,7 @@ mod attach;
 mod biases;
 mod compiled;
 mod debugging;
+mod escapes;
 #[path = "../jni/mod.rs"]
 mod jni;
 mod launcher;

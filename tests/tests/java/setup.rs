@@ -17,6 +17,9 @@ pub(crate) const BIASED: &str = "-XX:+UseBiasedLocking";
 /// Makes `pirn-java` keep leaving compiled code, and keep rebuilding the objects that it removed.
 pub(crate) const DEOPTIMIZING: &str = "-XX:+DeoptimizeALot -XX:+DeoptimizeObjectsALot";
 
+/// Compiles a method at a known call, and lets the program ask about it.
+pub(crate) const EAGER: &str = "-Xbatch -XX:CompileThreshold=20 -XX:+WhiteBoxAPI";
+
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Vm {
     HotSpot,

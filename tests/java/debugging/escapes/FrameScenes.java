@@ -1,0 +1,42 @@
+/** Scenes in which a debugger ends a frame, and so returns to one with removed objects. See {@link FrameScripts}. */
+class FrameScenes {
+    static long poppedInto() {
+        var pair = new ObjectScenes.Pair(Stage.seven, 11);
+        return Stage.pauseAndCount() * 10_000 + pair.inlinedDigits();
+    }
+
+    static long poppedIntoWithAFullHeap() {
+        var pair = new ObjectScenes.Pair(Stage.seven, 11);
+        long[] array = {1, 2, 3, 4, 5, 6, Stage.seven, 8};
+        return Stage.pauseAndCount() * 10_000 + pair.inlinedDigits() + array[6] + array[7];
+    }
+
+    static long inlinedFramePoppedWithAFullHeap() {
+        var pair = new ObjectScenes.Pair(Stage.seven, 11);
+        long[] array = {1, 2, 3, 4, 5, 6, Stage.seven, 8};
+        return inlinedLoop(pair) * 10_000 + pair.inlinedDigits() + array[6] + array[7];
+    }
+
+    static long returnedIntoEarly() {
+        var pair = new ObjectScenes.Pair(Stage.seven, 11);
+        return Stage.pauseAndCount() * 10_000 + pair.inlinedDigits();
+    }
+
+    static long inlinedFrameReturnsEarly() {
+        var pair = new ObjectScenes.Pair(Stage.seven, 11);
+        return inlinedLoop(pair) * 10_000 + pair.inlinedDigits();
+    }
+
+    static long inlinedFrameReturnsEarlyWithAFullHeap() {
+        var pair = new ObjectScenes.Pair(Stage.seven, 11);
+        long[] array = {1, 2, 3, 4, 5, 6, Stage.seven, 8};
+        return inlinedLoop(pair) * 10_000 + pair.inlinedDigits() + array[6] + array[7];
+    }
+
+    /** Counts its calls in the pair, which would escape if this were not inlined. */
+    static int inlinedLoop(ObjectScenes.Pair same) {
+        same.right++;
+        for (long turn = 0; turn < Stage.turns; turn++) Stage.progress = turn;
+        return 1;
+    }
+}
