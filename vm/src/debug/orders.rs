@@ -46,18 +46,18 @@ fn java_method_at(state: &State, depth: u32) -> Result<&'static Method, Refusal>
     Ok(frame.ok_or(Refusal::Opaque)?.method())
 }
 
-/// Leaves the order that `make` gives, for which the youngest `count` frames must be interpreted.
+/// Leaves the order that `make` gives. The youngest frame and its caller will go on in the
+/// interpreter, and get their objects now, while a full heap can still be the debugger's error.
 fn give_order(
     thread: &JavaThread,
     other: &Guest<State>,
     operation: &'static str,
-    count: u32,
     make: impl Fn(&State) -> Result<Order, Refusal>,
 ) -> Result<(), Refusal> {
     let attempt = |state: &State| {
         let order = make(state);
         if order.is_ok() {
-            compiler::rebuild(other, |frame| frame.depth + count > state.stack.depth())?;
+            compiler::rebuild(other, |frame| frame.depth + 1 >= state.stack.depth())?;
         }
         Ok(order.map(|order| leave_order(other, order)))
     };
@@ -66,7 +66,7 @@ fn give_order(
 }
 
 pub(crate) fn pop_frame(thread: &JavaThread, other: &Guest<State>) -> Result<(), Refusal> {
-    give_order(thread, other, "PopFrame", 2, |state| {
+    give_order(thread, other, "PopFrame", |state| {
         state
             .stack
             .activations()
@@ -84,7 +84,7 @@ pub(crate) fn force_return(
     other: &Guest<State>,
     value: Value,
 ) -> Result<(), Refusal> {
-    give_order(thread, other, "ForceEarlyReturn", 1, |state| {
+    give_order(thread, other, "ForceEarlyReturn", |state| {
         state
             .stack
             .activations()
