@@ -173,17 +173,19 @@ impl State {
             .count()
     }
 
-    /// Visits each reference in a frame, with the depth of that and the number of its slot.
-    pub(crate) fn for_each_frame_root(&self, mut visit: impl FnMut(*mut Slot, u32, u32)) {
-        self.stack.for_each_root(&mut visit);
+    /// Visits each reference in a frame, with the depth of that and the number of its slot. A
+    /// monitor has no slot.
+    pub(crate) fn for_each_frame_root(&self, mut visit: impl FnMut(*mut Slot, u32, Option<u32>)) {
+        self.stack
+            .for_each_root(|place, depth, slot| visit(place, depth, Some(slot)));
         self.with_any_rare(|rare| {
             for record in &mut rare.side_records {
                 let below = record.depth - record.stack.depth();
                 record
                     .stack
-                    .for_each_root(|place, depth, slot| visit(place, below + depth, slot));
+                    .for_each_root(|place, depth, slot| visit(place, below + depth, Some(slot)));
                 for (held, _) in &mut record.monitors {
-                    visit(&raw mut held.object, held.depth, u32::MAX);
+                    visit(&raw mut held.object, held.depth, None);
                 }
             }
         });

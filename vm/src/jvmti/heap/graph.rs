@@ -5,6 +5,7 @@ use std::ptr;
 
 use pirn::vm::Safepoint;
 use pirn_jvmti::host::{Graph, Link, ObjectId, RootFrame};
+use rustc_hash::FxHashSet;
 
 use super::{id_of, object_at};
 use crate::class::CLASS;
@@ -12,7 +13,7 @@ use crate::debug;
 use crate::jvmti::method_id;
 use crate::object::{Array, ELEMENTS_OFFSET, GLOBALS};
 use crate::prelude::*;
-use crate::thread::{Activation, State};
+use crate::thread::{Activation, Frame, State};
 
 static THREAD_ID: KnownField<i64> = KnownField::new("java/lang/Thread", "tid");
 static SIGNERS: KnownField<Reference> = KnownField::new("java/lang/Class", "signers");
@@ -111,7 +112,8 @@ fn thread_roots(state: &State, visitor: &mut Visitor<'_>) {
     visitor.offer_bits(Link::Other, state.exception.get());
     visitor.offer_bits(Link::Other, state.scoped_value_cache.get());
     visitor.offer_bits(Link::Monitor, state.awaited.get());
-    for held in state.monitors() {
+    let monitors = state.monitors();
+    for held in &monitors {
         visitor.offer_bits(Link::Monitor, held.object);
     }
 
@@ -128,17 +130,35 @@ fn thread_roots(state: &State, visitor: &mut Visitor<'_>) {
         // SAFETY: it is a root of a thread that stands still.
         visitor.offer_bits(Link::JniLocal(youngest), unsafe { slot.read() });
     }
-    state.for_each_frame_root(|slot, depth, local| {
-        let index = frames.partition_point(|frame| frame.depth > depth);
-        let link = frames.get(index).map_or(Link::Other, |frame| {
-            Link::StackLocal(
-                root_frame(index as i32, Some(frame)),
-                frame.bci.into(),
-                local as i32,
-            )
-        });
+    let local = |index: usize, slot: u32| {
+        let frame = &frames[index];
+        Link::StackLocal(
+            root_frame(index as i32, Some(frame)),
+            frame.bci.into(),
+            slot as i32,
+        )
+    };
+    // Compiled code numbers its slots in its own way, so its frames are read as a debugger's locals.
+    let is_compiled = |frame: &Activation| frame.compiled.is_some_and(|it| !it.has(Frame::REBUILT));
+    let mut named: FxHashSet<u32> = monitors.iter().map(|held| held.object).collect();
+    for (index, frame) in frames.iter().enumerate().filter(|(_, it)| is_compiled(it)) {
+        for slot in frame.code.references_at(frame.at) {
+            let bits = state.read_slots(frame, slot as u16, 1) as u32;
+            visitor.offer_bits(local(index, slot), bits);
+            named.insert(bits);
+        }
+    }
+    state.for_each_frame_root(|place, depth, slot| {
         // SAFETY: as above.
-        visitor.offer_bits(link, unsafe { slot.read() });
+        let bits = unsafe { place.read() };
+        let index = frames.partition_point(|frame| frame.depth > depth);
+        match frames.get(index).zip(slot) {
+            Some((frame, slot)) if !is_compiled(frame) => {
+                visitor.offer_bits(local(index, slot), bits)
+            }
+            _ if named.contains(&bits) => {}
+            _ => visitor.offer_bits(Link::Other, bits),
+        }
     });
 }
 
