@@ -18,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::backend::Backend;
 use super::graph::Assumption;
 use super::{Counter, build, lower, queue, settings, stubs};
+use crate::jvmti::events;
 use crate::prelude::*;
 use crate::thread::{Frame, State, WORLD};
 
@@ -182,8 +183,8 @@ pub(super) fn compile(thread: &JavaThread, backend: &mut Backend, counter: &'sta
     map_for_perf(compilation.machine_code(), compilation);
     replaced
         .into_iter()
-        .for_each(|replaced| announce(thread, replaced, false));
-    announce(thread, compilation, true);
+        .for_each(|replaced| announce(replaced, false));
+    announce(compilation, true);
 }
 
 fn install(compilation: &'static Compilation, assumptions: &[Assumption]) -> bool {
@@ -211,8 +212,8 @@ fn install(compilation: &'static Compilation, assumptions: &[Assumption]) -> boo
 }
 
 /// Tells agents that code has come into use, or gone out of it.
-pub(super) fn announce(thread: &JavaThread, compilation: &'static Compilation, is_loaded: bool) {
-    _ = thread;
+pub(super) fn announce(compilation: &'static Compilation, is_loaded: bool) {
+    events::compiled_method(compilation, is_loaded);
     if settings().print && !is_loaded {
         say!("[compiler] {compilation} is out of use");
     }

@@ -10,6 +10,7 @@ use super::backend::Backend;
 use super::lower::Offsets;
 use super::{Compilation, Counter, deoptimize, install, settings, stubs};
 use crate::boot;
+use crate::jvmti::events;
 use crate::prelude::*;
 use crate::thread::{self, Attachment};
 
@@ -102,11 +103,12 @@ fn serve() {
     let attachment = Attachment::new();
     let thread = attachment.thread();
     stubs::make(&mut backend, Offsets::of(thread));
+    events::stubs_made();
     loop {
         let (counter, retired) = thread.outside(next_work);
         retired
             .into_iter()
-            .for_each(|compilation| install::announce(thread, compilation, false));
+            .for_each(|compilation| install::announce(compilation, false));
         if let Some(counter) = counter {
             thread.scope(|| install::compile(thread, &mut backend, counter));
         }

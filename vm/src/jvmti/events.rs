@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use pirn::vm::Guest;
-use pirn_jvmti::host::FieldUse;
+use pirn_jvmti::host::{Compiler, FieldUse};
 use pirn_jvmti::{Event, Jvmti, MonitorEvent};
 
 use super::code::describe;
@@ -229,6 +229,16 @@ pub(crate) fn compiled_method(compilation: &'static Compilation, is_loaded: bool
         shim().post_compiled_method_load(describe(compilation));
     } else if !is_loaded && wants(Event::CompiledMethodUnload) {
         shim().post_compiled_method_unload(describe(compilation));
+    }
+}
+
+/// The compiler has made all its stubs.
+pub(crate) fn stubs_made() {
+    if wants(Event::DynamicCodeGenerated) {
+        VmHost
+            .stubs()
+            .into_iter()
+            .for_each(|stub| shim().post_stub(stub));
     }
 }
 
