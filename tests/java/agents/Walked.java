@@ -1,7 +1,7 @@
 import java.lang.ref.Reference;
 import java.util.concurrent.Semaphore;
 
-/** Builds a small graph for the agent {@code heap.c} to walk. */
+/** Builds a small graph for the agent {@code heap.c} to walk. With any argument, a compiled frame holds a part of it. */
 public class Walked {
     static native void tag(Object object, long tag);
     static native long tagOf(Object object);
@@ -44,8 +44,10 @@ public class Walked {
         leaf.next = tagged(new String("w\u20ac"), 5);
     }
 
+    static long heldTag;
+
     static void hold(Semaphore ready, Semaphore done) {
-        Base held = tagged(new Base(), 6);
+        Base held = tagged(new Base(), heldTag);
         ready.release();
         done.acquireUninterruptibly();
         Reference.reachabilityFence(held);
@@ -58,12 +60,20 @@ public class Walked {
 
     public static void main(String[] arguments) throws Exception {
         build();
+        boolean isCompiled = arguments.length > 0;
+        while (isCompiled && !WhiteBox.isMethodCompiled(Walked.class.getDeclaredMethod("hold", Semaphore.class, Semaphore.class))) {
+            hold(new Semaphore(0), new Semaphore(1));
+        }
+        heldTag = 6;
         Semaphore ready = new Semaphore(0), done = new Semaphore(0);
         Thread holder = tagged(Thread.ofVirtual().unstarted(() -> hold(ready, done)), 50);
         holder.start();
         ready.acquire();
         collect();
         System.out.println(walk(0, Base.class, null).lines().sorted().toList());
+        // This throws if no frame is compiled.
+        Observe.reach(holder, Thread.State.WAITING);
+        for (int depth = 0; isCompiled && !WhiteBox.isFrameCompiled(holder, depth); ) depth++;
         tag(holder, 0);
         show("from the roots", 0, null, null);
         show("one class", 0, Node.class, Node.root);

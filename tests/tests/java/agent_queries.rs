@@ -2,27 +2,30 @@
 
 use pirn_tests::AgentLibrary;
 
-use crate::setup::{STRESS, Setup, Vm};
+use crate::setup::{EAGER, STRESS, Setup, Vm};
 
-/// Runs a program with an agent on both VMs. HotSpot must say each of `lines`, and we all it says.
-fn check(agent: &str, program: &str, lines: &[&str]) {
+/// Runs a program with an agent on both VMs. HotSpot must say each of `lines`, and we all it says,
+/// also with each of `variants` in place of the program.
+fn check(agent: &str, program: &str, variants: &[&str], lines: &[&str]) {
     let (Some(library), Some(setup)) = (
         AgentLibrary::compile_or_skip(agent, ""),
         Setup::get_or_skip(),
     ) else {
         return;
     };
-    let arguments = format!(
-        "-Xshare:off --enable-native-access=ALL-UNNAMED -agentpath:{} {program}",
+    let flags = format!(
+        "-Xshare:off --enable-native-access=ALL-UNNAMED -agentpath:{}",
         library.path().display()
     );
-    let oracle = setup.run(Vm::HotSpot, &arguments);
+    let oracle = setup.run(Vm::HotSpot, &format!("{flags} {program}"));
     let said = &oracle.assert_code(0).stdout;
     for line in lines {
         assert!(said.contains(line), "no {line:?} in:\n{said}");
     }
-    let ours = setup.run(Vm::Pirn, &format!("{STRESS} {arguments}"));
-    ours.assert_matches(&oracle);
+    for program in [program].iter().chain(variants) {
+        let ours = setup.run(Vm::Pirn, &format!("{STRESS} {flags} {program}"));
+        ours.assert_matches(&oracle);
+    }
 }
 
 #[test]
@@ -33,7 +36,7 @@ fn classes_members_modules_and_settings_are_described_as_on_hotspot() {
         "item Ljava/lang/Number; TT; 2",
         "[true, true, true, true]\nboot null\nsystem app\nchanged\ntrue\n",
     ];
-    check("classes", "-Dgiven=first Described", &lines);
+    check("classes", "-Dgiven=first Described", &[], &lines);
 }
 
 #[test]
@@ -43,5 +46,6 @@ fn tags_follow_their_objects_and_heap_walks_agree_with_hotspot() {
         "20 (class 0) -> 1 (class 20, length -1): kind 8 at 4\n",
         "freed true null\nfound true\ncalls 1\ntags 77\nhash true\n",
     ];
-    check("heap", "Walked", &lines);
+    let compiled = format!("{EAGER} -XX:CompileCommand=compileonly,Walked::hold Walked compiled");
+    check("heap", "Walked", &[&compiled], &lines);
 }

@@ -7,7 +7,7 @@ use crate::debugging::{JDWP, port};
 use crate::process::Running;
 use crate::setup::{BIASED, EAGER, STRESS, Setup, Vm};
 
-const SCENES: usize = 41;
+const SCENES: usize = 45;
 
 /// What `Stage.java` relies on. The heap is small, since some scenes fill it.
 const STAGE: &str = "-Xmx12m -Djdk.reflect.useNativeAccessorOnly=true \

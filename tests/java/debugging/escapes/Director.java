@@ -18,6 +18,8 @@ public class Director extends Debugger {
     static boolean removesObjects, removesLockedObjects, removesNestedLocks;
     /** Whether the locks of an object that does not escape are removed, even if the object is not. */
     static boolean removesLocks;
+    /** Whether compiled code relies in either way on nobody's seeing an object that does not escape and is never locked. */
+    static boolean hidesObjects;
 
     /** The name of the scene's method. */
     static String scene;
@@ -28,13 +30,14 @@ public class Director extends Debugger {
 
     public static void main(String[] args) throws Exception {
         attach(args[0], "Stage");
-        enable(requests.createBreakpointRequest(method("serve").location()));
+        breakAt(method("serve"));
         servant = ((BreakpointEvent) nextAndHold()).thread();
         whiteBox = type("WhiteBox");
         boolean analyses = flag("DoEscapeAnalysis");
         removesObjects = flag("EliminateAllocations") && analyses;
         removesLocks = flag("EliminateLocks") && analyses;
         removesLockedObjects = removesObjects && removesLocks;
+        hidesObjects = removesObjects || removesLocks;
         removesNestedLocks = flag("EliminateNestedLocks");
         flag("UseBiasedLocking");
         List<String> chosen = List.of(args).subList(1, args.length);
@@ -99,10 +102,33 @@ public class Director extends Debugger {
 
     /** Runs the scene as far as {@link Stage#pause}. */
     static void runToPause() throws Exception {
-        BreakpointRequest request = enable(requests.createBreakpointRequest(method("pause").location()));
+        EventRequest breakpoint = breakAt(method("pause"));
         ask("cue");
-        check("the thread that paused", thread, ((BreakpointEvent) nextAndHold()).thread());
+        await(breakpoint);
+        assertTier(scene, Tier.COMPILED);
+    }
+
+    static EventRequest breakAt(com.sun.jdi.Method method) {
+        return enable(requests.createBreakpointRequest(method.location()));
+    }
+
+    static void resumeUntil(EventRequest request) throws InterruptedException {
+        thread.resume();
+        await(request);
+    }
+
+    private static void await(EventRequest request) throws InterruptedException {
+        check("the event's request", request, nextAndHold().request());
         requests.deleteEventRequest(request);
+    }
+
+    /** Runs the scene until it parks or waits. */
+    static void suspendInWait() throws Exception {
+        ask("cue");
+        for (thread.suspend(); thread.status() != ThreadReference.THREAD_STATUS_WAIT || !methods().contains(scene); thread.suspend()) {
+            thread.resume();
+            Thread.sleep(1);
+        }
         assertTier(scene, Tier.COMPILED);
     }
 
@@ -124,11 +150,9 @@ public class Director extends Debugger {
         assertTier(scene, Tier.COMPILED);
     }
 
-    static void stepInstruction() throws Exception {
-        StepRequest request = enable(requests.createStepRequest(thread, StepRequest.STEP_MIN, StepRequest.STEP_OVER));
-        thread.resume();
-        check("the event's request", request, nextAndHold().request());
-        requests.deleteEventRequest(request);
+    /** Steps one instruction, over calls or out of the youngest frame. */
+    static void stepInstruction(int depth) throws Exception {
+        resumeUntil(enable(requests.createStepRequest(thread, StepRequest.STEP_MIN, depth)));
     }
 
     // Looking at it.
@@ -150,7 +174,11 @@ public class Director extends Debugger {
 
     /** Checks that the scene's frame is deoptimised if it had something removed, and still compiled if not. */
     static void assertDeoptimizedIf(boolean wasRemoved) throws Exception {
-        assertTier(scene, wasRemoved ? Tier.DEOPTIMIZED : Tier.COMPILED);
+        assertTier(scene, deoptimizedIf(wasRemoved));
+    }
+
+    static Tier deoptimizedIf(boolean wasRemoved) {
+        return wasRemoved ? Tier.DEOPTIMIZED : Tier.COMPILED;
     }
 
     static boolean isTrue(Value value) {

@@ -1,4 +1,4 @@
-/** Scenes in which a debugger ends a frame, and so returns to one with removed objects. See {@link FrameScripts}. */
+/** Scenes in which a debugger ends a frame above removed objects, or needs them while the heap is full. See {@link FrameScripts}. */
 class FrameScenes {
     static long poppedInto() {
         var pair = new ObjectScenes.Pair(Stage.seven, 11);
@@ -17,9 +17,25 @@ class FrameScenes {
         return inlinedLoop(pair) * 10_000 + pair.inlinedDigits() + array[6] + array[7];
     }
 
+    static long readWithAFullHeap() {
+        var pair = new ObjectScenes.Pair(Stage.seven, 11);
+        long[] array = {1, 2, 3, 4, 5, 6, Stage.seven, 8};
+        synchronized (Stage.token) {
+            Stage.pause();
+        }
+        return pair.inlinedDigits() + array[6] + array[7];
+    }
+
     static long returnedIntoEarly() {
         var pair = new ObjectScenes.Pair(Stage.seven, 11);
         return Stage.pauseAndCount() * 10_000 + pair.inlinedDigits();
+    }
+
+    static long returnedIntoEarlyWithAFullHeap() {
+        var pair = new ObjectScenes.Pair(Stage.seven, 11);
+        long[] array = {1, 2, 3, 4, 5, 6, Stage.seven, 8};
+        Stage.pause();
+        return pair.inlinedDigits() + array[6] + array[7];
     }
 
     static long inlinedFrameReturnsEarly() {

@@ -1,4 +1,6 @@
 import com.sun.jdi.*;
+import com.sun.jdi.request.StepRequest;
+import java.util.List;
 
 /** What the director does in each of {@link FrameScenes}. A script returns the result that its scene must have. */
 class FrameScripts extends Director {
@@ -12,8 +14,8 @@ class FrameScripts extends Director {
      * Gives an order while the heap is full. If it needs objects rebuilt, it must fail with the thread whole and {@code top}
      * still its youngest frame, and succeed once there is room.
      */
-    private static void giveWithAFullHeap(String top, Order order) throws Exception {
-        ask("fillHeap");
+    private static void giveWithAFullHeap(String top, Tier tierAfterFailure, Order order) throws Exception {
+        while (isTrue(ask("fillHeap"))) {}
         boolean hasFailed = false;
         try {
             order.give();
@@ -24,13 +26,18 @@ class FrameScripts extends Director {
         put("ballast", null);
         if (hasFailed) {
             check("the youngest frame", top, methods().getFirst());
-            assertTier(scene, Tier.COMPILED);
+            assertTier(scene, tierAfterFailure);
             order.give();
         }
     }
 
     private static void pop(String method) throws Exception {
         thread.popFrames(thread.frame(depthOf(method)));
+    }
+
+    /** The JDWP agent has the thread step before it pops anything, and that alone deoptimises its frames. */
+    private static void popWithAFullHeap(String method) throws Exception {
+        giveWithAFullHeap(method, Tier.DEOPTIMIZED, () -> pop(method));
     }
 
     /** Checks that control has come back to the scene, and what its pair holds. */
@@ -51,7 +58,7 @@ class FrameScripts extends Director {
     public static long poppedIntoWithAFullHeap() throws Exception {
         allocates(PAIR + ARRAY, 0, 0);
         runToPause();
-        giveWithAFullHeap("pauseAndCount", () -> pop("pauseAndCount"));
+        popWithAFullHeap("pauseAndCount");
         assertBackInScene(11);
         return 20_711 + 15;
     }
@@ -59,9 +66,18 @@ class FrameScripts extends Director {
     public static long inlinedFramePoppedWithAFullHeap() throws Exception {
         allocates(PAIR + ARRAY, 0, 0);
         suspendInLoop();
-        giveWithAFullHeap("inlinedLoop", () -> pop("inlinedLoop"));
+        popWithAFullHeap("inlinedLoop");
         assertBackInScene(12);
         return 10_713 + 15;
+    }
+
+    public static long readWithAFullHeap() throws Exception {
+        allocates(PAIR + ARRAY, 0, 0);
+        runToPause();
+        giveWithAFullHeap("pause", Tier.COMPILED, () -> assertPair(read(scene, "pair"), 7, 11));
+        assertDeoptimizedIf(hidesObjects);
+        check("the owned monitors", List.of(get("token")), thread.ownedMonitors());
+        return 711 + 15;
     }
 
     private static void forceReturn() throws Exception {
@@ -70,18 +86,26 @@ class FrameScripts extends Director {
 
     private static void stepBackIntoScene(int right) throws Exception {
         assertTier(scene, Tier.DEOPTIMIZED);
-        stepInstruction();
+        stepInstruction(StepRequest.STEP_OVER);
         assertBackInScene(right);
     }
 
     public static long returnedIntoEarly() throws Exception {
         allocates(PAIR, 0, 0);
         runToPause();
-        stepInstruction();
+        stepInstruction(StepRequest.STEP_OVER);
         check("the youngest frame", "pauseAndCount", methods().getFirst());
         forceReturn();
         stepBackIntoScene(11);
         return 580_711;
+    }
+
+    public static long returnedIntoEarlyWithAFullHeap() throws Exception {
+        allocates(PAIR + ARRAY, 0, 0);
+        runToPause();
+        giveWithAFullHeap("pause", Tier.COMPILED, () -> thread.forceEarlyReturn(vm.mirrorOfVoid()));
+        stepBackIntoScene(11);
+        return 711 + 15;
     }
 
     public static long inlinedFrameReturnsEarly() throws Exception {
@@ -96,7 +120,7 @@ class FrameScripts extends Director {
     public static long inlinedFrameReturnsEarlyWithAFullHeap() throws Exception {
         allocates(PAIR + ARRAY, 0, 0);
         suspendInLoop();
-        giveWithAFullHeap("inlinedLoop", FrameScripts::forceReturn);
+        giveWithAFullHeap("inlinedLoop", Tier.COMPILED, FrameScripts::forceReturn);
         stepBackIntoScene(12);
         return 580_712 + 15;
     }

@@ -1,18 +1,31 @@
 import module java.base;
 import com.sun.jdi.*;
-import com.sun.jdi.event.*;
 import com.sun.jdi.request.*;
 
 /** What the director does in each of {@link LockScenes}. A script returns the result that its scene must have. */
 class LockScripts extends Director {
-    /** Checks that the thread holds a lock so many times, in the debugger's eyes and for another thread. */
     private static void assertHeld(ObjectReference lock, int entries) throws Exception {
+        assertHeld(lock, entries, entries);
+    }
+
+    /** Checks that the thread holds a lock so many times in the debugger's eyes, and that it keeps another out. */
+    private static void assertHeld(ObjectReference lock, int entries, int entriesInWord) throws Exception {
         check("owning the lock", true, thread.ownedMonitors().contains(lock));
         // JVMTI names no virtual thread as an owner, and so counts none of its entries.
         check("the owner", thread.isVirtual() ? null : thread, lock.owningThread());
         check("the entry count", thread.isVirtual() ? 0 : entries, lock.entryCount());
-        check("the count in the lock word", entries, realEntries(lock));
+        check("the count in the lock word", entriesInWord, realEntries(lock));
         check("keeping others out", true, isTrue(ask("keepsOut", lock)));
+    }
+
+    /** A nested entry that was removed reaches the lock word once control is back in the frame that made it. */
+    private static void assertHeldTwice(ObjectReference lock, boolean isNestedRemoved, Tier tier) throws Exception {
+        assertHeld(lock, 2, isNestedRemoved ? 1 : 2);
+        assertTier(scene, tier);
+        put("turns", vm.mirrorOf(0L));
+        stepInstruction(StepRequest.STEP_OUT);
+        assertTier(scene, Tier.INTERPRETED);
+        assertHeld(lock, 2);
     }
 
     /** Reads a local that does not escape and is locked somewhere in the scene. */
@@ -53,15 +66,14 @@ class LockScripts extends Director {
     public static long heldTwice() throws Exception {
         allocates(0, BARE, 0);
         runToPause();
-        assertHeld(rebuild(scene, "lock"), 2);
+        assertHeldTwice(rebuild(scene, "lock"), removesLocks || removesNestedLocks, deoptimizedIf(removesLocks));
         return 1;
     }
 
     public static long nestedOnAnInflatedLock() throws Exception {
         allocates(0, 0, 0);
         runToPause();
-        assertHeld(assertNested(readEscaped(scene, "shared")), 2);
-        assertDeoptimizedIf(removesNestedLocks);
+        assertHeldTwice(readEscaped(scene, "shared"), removesNestedLocks, Tier.COMPILED);
         return 1;
     }
 
@@ -70,8 +82,7 @@ class LockScripts extends Director {
         runToPause();
         ObjectReference shared = assertNested(readEscaped(scene, "shared"));
         read(scene, "unlocked");
-        assertDeoptimizedIf(removesObjects);
-        assertHeld(shared, 2);
+        assertHeldTwice(shared, removesNestedLocks, deoptimizedIf(hidesObjects));
         return 1;
     }
 
@@ -101,7 +112,7 @@ class LockScripts extends Director {
         for (int batch = 0; batch < batches; batch++) ask("revokeBiasesOf", passed.referenceType().classObject());
         assertTier(scene, Tier.COMPILED);
         assertHeld(rebuild(scene, "lock"), 1);
-        assertHeld(passed, 2);
+        assertHeldTwice(passed, removesNestedLocks, deoptimizedIf(removesLocks));
         return 2;
     }
 
@@ -114,34 +125,29 @@ class LockScripts extends Director {
     }
 
     /** The query is the first to meet the lock. */
-    private static long findOwnedMonitor(int entries, boolean isAnyRemoved) throws Exception {
+    private static ObjectReference findOwnedMonitor() throws Exception {
         allocates(0, BARE, 0);
         suspendInLoop();
         List<ObjectReference> owned = thread.ownedMonitors();
-        assertDeoptimizedIf(isAnyRemoved);
+        assertDeoptimizedIf(removesLocks);
         check("the owned monitors", List.of(read(scene, "lock")), owned);
-        assertHeld(owned.getFirst(), entries);
-        return 1;
+        return owned.getFirst();
     }
 
     public static long amongTheOwnedMonitors() throws Exception {
-        findOwnedMonitor(1, removesLocks);
+        assertHeld(findOwnedMonitor(), 1);
         check("the lock's depth", depthOf(scene), thread.ownedMonitorsAndFrames().getFirst().stackDepth());
         return 1;
     }
 
     public static long countedTwice() throws Exception {
-        return findOwnedMonitor(2, removesLocks || removesNestedLocks);
+        assertHeldTwice(findOwnedMonitor(), removesLocks || removesNestedLocks, deoptimizedIf(removesLocks));
+        return 1;
     }
 
     public static long nestedOnTheAwaitedLock() throws Exception {
         allocates(0, BARE, BARE);
-        ask("cue");
-        for (thread.suspend(); !methods().getFirst().equals("wait0") || thread.status() != ThreadReference.THREAD_STATUS_WAIT; ) {
-            thread.resume();
-            Thread.sleep(1);
-            thread.suspend();
-        }
+        suspendInWait();
         ObjectReference awaited = readEscaped(scene, "awaited"), lock = rebuild(scene, "lock");
         assertHeld(lock, 1);
         check("the owned monitors", List.of(lock), thread.ownedMonitors());
@@ -149,11 +155,9 @@ class LockScripts extends Director {
         ask("collect");
 
         // Once it has left the inner block it must still hold the outer.
-        BreakpointRequest request = enable(requests.createBreakpointRequest(method("pause").location()));
+        EventRequest breakpoint = breakAt(method("pause"));
         ask("wake", awaited);
-        thread.resume();
-        check("the event's request", request, nextAndHold().request());
-        requests.deleteEventRequest(request);
+        resumeUntil(breakpoint);
         assertHeld(awaited, 1);
         return 2;
     }
@@ -195,7 +199,7 @@ class LockScripts extends Director {
         runToPause();
         assertTier("calledWithOwnLock", Tier.COMPILED);
         read("calledWithOwnLock", "own");
-        assertTier("calledWithOwnLock", removesObjects ? Tier.DEOPTIMIZED : Tier.COMPILED);
+        assertTier("calledWithOwnLock", deoptimizedIf(hidesObjects));
         assertTier(scene, Tier.COMPILED);
     }
 

@@ -34,6 +34,10 @@ class ObjectScenes {
         }
     }
 
+    static final class Link {
+        Link next;
+    }
+
     static final Object CONSTANT = new Object();
 
     static long changedAfterItIsRead() {
@@ -175,6 +179,24 @@ class ObjectScenes {
         Pair pair = new Pair(3, 11);
         Stage.pause();
         return pair.inlinedDigits();
+    }
+
+    static long ringOfAParkedThread() {
+        Link first = new Link();
+        first.next = new Link();
+        first.next.next = first;
+        Stage.park();
+        return first.next.next == first ? 1 : first.next.next == first.next ? 2 : 0;
+    }
+
+    static long breakpointInAnInlinedMethod() {
+        Pair pair = new Pair(Stage.seven, 11);
+        Stage.pause();
+        return inlinedWithBreakpoint(pair);
+    }
+
+    static int inlinedWithBreakpoint(Pair same) {
+        return same.inlinedDigits();
     }
 
     static long foundByAHeapWalk() {

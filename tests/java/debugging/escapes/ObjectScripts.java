@@ -1,5 +1,6 @@
 import module java.base;
 import com.sun.jdi.*;
+import com.sun.jdi.request.EventRequest;
 
 /** What the director does in each of {@link ObjectScenes}. A script returns the result that its scene must have. */
 class ObjectScripts extends Director {
@@ -8,7 +9,7 @@ class ObjectScripts extends Director {
         allocates(bytes, 0, 0);
         runToPause();
         ObjectReference object = read(method, name);
-        assertDeoptimizedIf(removesObjects);
+        assertDeoptimizedIf(hidesObjects);
         return object;
     }
 
@@ -37,7 +38,7 @@ class ObjectScripts extends Director {
         allocates(PAIR, 0, 24);
         runToPause();
         assertPair(read(scene, "pair"), 7, 11);
-        assertDeoptimizedIf(removesObjects);
+        assertDeoptimizedIf(hidesObjects);
         ask("collect");
         return 70_711;
     }
@@ -52,7 +53,7 @@ class ObjectScripts extends Director {
         }
         assertTier(scene, Tier.COMPILED);
         assertPair(read(scene, "pair"), 7, 11);
-        assertDeoptimizedIf(removesObjects);
+        assertDeoptimizedIf(hidesObjects);
         assertTier("calledMaker", Tier.COMPILED);
         ask("collect");
         return 0;
@@ -113,7 +114,7 @@ class ObjectScripts extends Director {
 
     public static long nameInInlinedFrame() throws Exception {
         check("the other name", assertPair(rebuild(PAIR, scene, "pair"), 7, 11), read("inlinedIncrement", "same"));
-        assertTier("inlinedIncrement", removesObjects ? Tier.DEOPTIMIZED : Tier.COMPILED);
+        assertTier("inlinedIncrement", deoptimizedIf(hidesObjects));
         return 712;
     }
 
@@ -144,6 +145,30 @@ class ObjectScripts extends Director {
         return 358;
     }
 
+    public static long ringOfAParkedThread() throws Exception {
+        allocates(2 * BARE, 0, 0);
+        suspendInWait();
+        ObjectReference first = read(scene, "first"), second = (ObjectReference) field(first, "next");
+        assertDeoptimizedIf(hidesObjects);
+        ask("collect");
+        check("the second link being the first", false, second.equals(first));
+        check("the link after that", first, field(second, "next"));
+        second.setValue(second.referenceType().fieldByName("next"), second);
+        ask("cue");
+        return 2;
+    }
+
+    public static long breakpointInAnInlinedMethod() throws Exception {
+        allocates(PAIR, 0, 0);
+        runToPause();
+        EventRequest breakpoint = breakAt(type("ObjectScenes").methodsByName("inlinedWithBreakpoint").getFirst());
+        assertTier(scene, Tier.DEOPTIMIZED);
+        resumeUntil(breakpoint);
+        assertTier(scene, Tier.INTERPRETED);
+        check("the other name", read(scene, "pair"), assertPair(read("inlinedWithBreakpoint", "same"), 7, 11));
+        return 711;
+    }
+
     /** The thread is running meanwhile. */
     public static long foundByAHeapWalk() throws Exception {
         allocates(3 * BARE, 0, 0);
@@ -151,7 +176,7 @@ class ObjectScripts extends Director {
         thread.resume();
         List<ObjectReference> found = type("ObjectScenes$Census").instances(0);
         thread.suspend();
-        assertDeoptimizedIf(removesObjects);
+        assertDeoptimizedIf(hidesObjects);
         check("the number of instances", 3, found.size());
         check("the instances", Set.of(read(scene, "first"), read(scene, "second"), read(scene, "third")), Set.copyOf(found));
         return 38;

@@ -109,6 +109,11 @@ public class Stage {
         for (long turn = 0; turn < turns; turn++) progress = turn;
     }
 
+    /** Waits for a second cue. */
+    static void park() {
+        if (isLive) CUE.acquireUninterruptibly();
+    }
+
     static void await(Object lock) throws InterruptedException {
         if (isLive) lock.wait();
     }
@@ -153,8 +158,9 @@ public class Stage {
         System.gc();
     }
 
-    /** Leaves no room for the smallest array that can hold on to another. */
-    static void fillHeap() {
+    /** Returns whether there was any room. What a call leaves behind, such as its errors, makes room for the next. */
+    static boolean fillHeap() {
+        Object[] before = ballast;
         for (int length = 1 << 18; length > 0; length /= 8) {
             try {
                 while (true) {
@@ -166,5 +172,6 @@ public class Stage {
                 // A smaller one may still fit.
             }
         }
+        return ballast != before;
     }
 }
