@@ -10,7 +10,7 @@ use crate::setup::{BIASED, EAGER, STRESS, Setup, Vm};
 const SCENES: usize = 45;
 
 /// What `Stage.java` relies on. The heap is small, since some scenes fill it.
-const STAGE: &str = "-Xmx12m -Djdk.reflect.useNativeAccessorOnly=true \
+const STAGE: &str = "-Xmx6m -Djdk.reflect.useNativeAccessorOnly=true \
                      -XX:CompileCommand=compileonly,*Scenes*::* \
                      -XX:CompileCommand=compileonly,java.lang.Object::<init> \
                      -XX:CompileCommand=inline,*Scenes*::inlined* \
@@ -21,7 +21,7 @@ fn direct(setup: &Setup, flags: &str, kind: &str, scenes: &str) -> String {
     let arguments = format!("{EAGER} {STAGE} {flags} {JDWP} Stage {kind}");
     let mut stage = setup.start(Vm::Pirn, &arguments);
     let port = port(&mut stage);
-    let arguments = format!("-XX:TieredStopAtLevel=1 Director {port} {scenes}");
+    let arguments = format!("-XX:TieredStopAtLevel=1 -XX:+UseSerialGC Director {port} {scenes}");
     let director = setup.run(Vm::HotSpot, &arguments);
     if !director.status.success() {
         eprintln!("The stage, for {kind}:\n{}", stage.output());

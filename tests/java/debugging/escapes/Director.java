@@ -48,6 +48,7 @@ public class Director extends Debugger {
             }
         }
         servant.resume();
+        while (!(next() instanceof VMDisconnectEvent)) {}
     }
 
     private static boolean flag(String name) throws Exception {

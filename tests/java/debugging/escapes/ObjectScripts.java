@@ -149,7 +149,8 @@ class ObjectScripts extends Director {
         allocates(2 * BARE, 0, 0);
         suspendInWait();
         ObjectReference first = read(scene, "first"), second = (ObjectReference) field(first, "next");
-        assertDeoptimizedIf(hidesObjects);
+        // Each is stored in the other, and what is stored in a real object escapes.
+        assertDeoptimizedIf(removesObjects);
         ask("collect");
         check("the second link being the first", false, second.equals(first));
         check("the link after that", first, field(second, "next"));

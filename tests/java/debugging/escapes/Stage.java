@@ -161,7 +161,7 @@ public class Stage {
     /** Returns whether there was any room. What a call leaves behind, such as its errors, makes room for the next. */
     static boolean fillHeap() {
         Object[] before = ballast;
-        for (int length = 1 << 18; length > 0; length /= 8) {
+        for (int length = before == null ? 1 << 8 : 1; length > 0; length >>= 8) {
             try {
                 while (true) {
                     Object[] more = new Object[length];
