@@ -15,7 +15,8 @@ class FrameScripts extends Director {
      * still its youngest frame, and succeed once there is room.
      */
     private static void giveWithAFullHeap(String top, Tier tierAfterFailure, Order order) throws Exception {
-        while (isTrue(ask("fillHeap"))) {}
+        // Using up the VM's margin takes long, and matters only if there are objects to make.
+        while (isTrue(ask("fillHeap")) && removesObjects) {}
         boolean hasFailed = false;
         try {
             order.give();

@@ -158,20 +158,23 @@ public class Stage {
         System.gc();
     }
 
-    /** Returns whether there was any room. What a call leaves behind, such as its errors, makes room for the next. */
+    /**
+     * Returns whether there was any room. The VM keeps a margin for after an OutOfMemoryError, so one call is not enough.
+     * Small arrays leave no gaps, so no later collection finds room by compacting.
+     */
     static boolean fillHeap() {
         Object[] before = ballast;
-        for (int length = before == null ? 1 << 8 : 1; length > 0; length >>= 8) {
+        int length = 256;
+        while (true) {
             try {
-                while (true) {
-                    Object[] more = new Object[length];
-                    more[0] = ballast;
-                    ballast = more;
-                }
+                Object[] more = new Object[length];
+                more[0] = ballast;
+                ballast = more;
             } catch (OutOfMemoryError full) {
-                // A smaller one may still fit.
+                if (ballast != before) return true;
+                if (length == 1) return false;
+                length = 1;
             }
         }
-        return ballast != before;
     }
 }
