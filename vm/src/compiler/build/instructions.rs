@@ -220,10 +220,11 @@ impl Builder<'_> {
                 };
                 self.store_field(field, object, value)?;
             }
-            // SAFETY: that is a cast's data.
-            Op::CheckCast => self
-                .get(b)
-                .and_then(|object| self.cast(object, unsafe { pointee(data) }))?,
+            Op::CheckCast => {
+                let object = self.get(b)?;
+                // SAFETY: that is a cast's data.
+                self.cast(object, unsafe { pointee(data) })?
+            }
             Op::LinkCheckCast => self.expect_null(b)?,
             Op::MonitorEnter => self.get(b).and_then(|object| self.lock(object))?,
             Op::MonitorExit => self.get(b).and_then(|object| self.unlock(object))?,

@@ -107,7 +107,6 @@ impl Builder<'_> {
         method
             .holder()
             .resolve_field(self.thread, index)
-            .ok()
             .expect("it has been resolved")
     }
 
