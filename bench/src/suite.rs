@@ -127,6 +127,15 @@ const fn noise(name: &'static str, workload: Workload) -> Benchmark {
     }
 }
 
+/// A workload whose monitors pass between threads, with biased locking and without.
+const fn biasing(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
+    Benchmark {
+        peers: &[PirnJavaUnbiased],
+        goals: &[Goal(PirnJava, Time, Ratio(1.0 / 1.05))],
+        ..scheduling(name, workload, sizes)
+    }
+}
+
 const fn java(name: &'static str, workload: Workload, sizes: &'static [u64]) -> Benchmark {
     Benchmark {
         peers: &[HotspotDefault],
@@ -235,10 +244,7 @@ pub(crate) const SUITE: &[Benchmark] = &[
         ..scheduling("revocation", Workload::Revocation, &[10, 1_000_000])
     },
     Benchmark {
-        goals: &[
-            Goal(PirnJava, Time, Ratio(2.0)),
-            Goal(PirnJavaBiased, Time, Ratio(2.0)),
-        ],
+        yardsticks: &[PirnJavaUnbiased],
         ..java("java-monitor", Workload::Monitor, &[16])
     },
     java("java-yield", Workload::Yield, &[1_000]),
@@ -272,6 +278,10 @@ pub(crate) const SUITE: &[Benchmark] = &[
         ],
         ..java("java-http", Workload::Http, &[100, 10_000])
     },
+    biasing("biasing-spawn-batch", Workload::SpawnBatch, &[100_000]),
+    biasing("biasing-spawn-serial", Workload::SpawnSerial, &[10_000]),
+    biasing("biasing-skynet", Workload::Skynet, &[100_000]),
+    biasing("biasing-wait-notify", Workload::WaitNotify, &[100]),
     debugged("java-debugged-yield", Workload::Yield, &[1_000]),
     debugged("java-debugged-tree", Workload::Tree, &[100_000]),
     Benchmark {
@@ -313,7 +323,15 @@ mod tests {
     fn selects_by_whole_names_and_by_parts() {
         let chosen = select("idle,serial").unwrap();
         let names: Vec<_> = chosen.iter().map(|benchmark| benchmark.name).collect();
-        assert_eq!(names, ["spawn-serial", "idle", "java-spawn-serial"]);
+        assert_eq!(
+            names,
+            [
+                "spawn-serial",
+                "idle",
+                "java-spawn-serial",
+                "biasing-spawn-serial"
+            ]
+        );
         assert_eq!(select("").unwrap().len(), SUITE.len());
         let error = select("echo,nope").err().unwrap().to_string();
         assert!(error.starts_with("no benchmark matches `nope`"), "{error}");

@@ -62,7 +62,7 @@ fn launcher(contender: Contender) -> Result<Command> {
     command.args(match contender {
         // Spares each thread an entry in the set that thread dumps read.
         Contender::Hotspot => Some("-Djdk.trackAllThreads=false"),
-        Contender::PirnJavaBiased => Some("-XX:+UseBiasedLocking"),
+        Contender::PirnJavaUnbiased => Some("-XX:-UseBiasedLocking"),
         Contender::PirnJavaXint => Some("-Xint"),
         Contender::HotspotC1 => Some("-XX:TieredStopAtLevel=1"),
         Contender::HotspotUnshared => Some("-Xshare:off"),

@@ -44,8 +44,8 @@ pub(crate) enum Contender {
     Continuation,
     /// pirn's JVM, with a debugger attached that asks for nothing.
     PirnJavaDebugged,
-    /// pirn's JVM, with `-XX:+UseBiasedLocking`.
-    PirnJavaBiased,
+    /// pirn's JVM, with `-XX:-UseBiasedLocking`.
+    PirnJavaUnbiased,
     /// pirn's JVM, with `-Xint`: its interpreter alone.
     PirnJavaXint,
     /// pirn's JVM, with its defaults.
@@ -75,7 +75,7 @@ impl Contender {
         use Contender::*;
         matches!(
             self,
-            PirnJavaBiased
+            PirnJavaUnbiased
                 | PirnJavaDebugged
                 | PirnJavaXint
                 | PirnJava
@@ -160,7 +160,7 @@ fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
         Continuation | Corosensei => switch::start(setup),
         Tokio => tokio::start::<S>(setup),
         May => Ok(may::start::<S>(setup)),
-        Go | PirnJavaBiased | PirnJavaDebugged | PirnJavaXint | PirnJava | Hotspot
+        Go | PirnJavaUnbiased | PirnJavaDebugged | PirnJavaXint | PirnJava | Hotspot
         | HotspotDefault | HotspotC1 | HotspotUnshared => process::start(setup),
         Epoll => epoll::start(setup),
     }

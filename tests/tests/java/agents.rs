@@ -3,7 +3,7 @@
 use pirn_tests::AgentLibrary;
 
 use crate::process::{Ending, Running};
-use crate::setup::{BIASED, EAGER, STRESS, Setup, Vm};
+use crate::setup::{EAGER, STRESS, Setup, UNBIASED, Vm};
 
 const CARRIERS: &str = "-Djdk.virtualThreadScheduler.parallelism";
 
@@ -56,7 +56,7 @@ fn samples_agree_while_threads_run_are_suspended_and_are_resumed() {
     // The same again, where an event must have announced each method's code.
     let code = Agent::compile_or_skip("code").expect("the first agent compiled");
     let agents = [agent.flag(""), code.flag("")];
-    for biasing in ["", BIASED] {
+    for biasing in ["", UNBIASED] {
         let only = "-XX:CompileCommand=compileonly,Sampling::*";
         let arguments = format!("{CARRIERS}=2 {EAGER} {only} {biasing} CompiledSampling");
         launch(agent.setup, Vm::Pirn, &agents, &arguments).assert_matches(&oracle);
@@ -125,7 +125,7 @@ fn agent_threads_monitors_and_jni_watches_are_as_on_hotspot() {
     };
     let oracle = agent.run(Vm::HotSpot, "Helped");
     assert!(oracle.assert_code(0).stdout.contains("write of D 2.5"));
-    for flags in ["", BIASED] {
+    for flags in ["", UNBIASED] {
         let ours = agent.run(Vm::Pirn, &format!("{STRESS} {flags} Helped"));
         ours.assert_matches(&oracle);
     }

@@ -2,7 +2,7 @@
 
 use tempfile::TempDir;
 
-use crate::setup::{BIASED, STRESS, Setup, Vm};
+use crate::setup::{STRESS, Setup, UNBIASED, Vm};
 
 const REVOCATIONS: &str = "\
 1 Deep: self, by main in enter
@@ -37,19 +37,16 @@ fn check(flags: &str, events: &str) {
 #[test]
 fn each_revocation_is_recorded_with_its_operation() {
     let events = format!("{REVOCATIONS}every id is above 2^32: false\n");
-    check(BIASED, &events);
+    check("", &events);
 }
 
 #[test]
 fn safepoint_ids_have_64_bits() {
     let events = format!("{REVOCATIONS}every id is above 2^32: true\n");
-    check(
-        &format!("{BIASED} {STRESS} -XX:FirstSafepointId=5g"),
-        &events,
-    );
+    check(&format!("{STRESS} -XX:FirstSafepointId=5g"), &events);
 }
 
 #[test]
 fn nothing_is_revoked_once_biasing_is_turned_off() {
-    check(&format!("{BIASED} -XX:-UseBiasedLocking"), "none\n");
+    check(UNBIASED, "none\n");
 }

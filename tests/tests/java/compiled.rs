@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::process::Ending;
-use crate::setup::{BIASED, DEOPTIMIZING, STRESS, Setup, Vm};
+use crate::setup::{DEOPTIMIZING, STRESS, Setup, UNBIASED, Vm};
 
 const BATCH: &str = "-Xbatch -XX:CompileThreshold=200 -XX:+DumpPerfMapAtExit";
 
@@ -55,7 +55,7 @@ fn threads_see_stores_in_the_promised_order() {
         "awaitExchange",
         "awaitMonitor",
     ];
-    compare("CompiledOrdering", &waits, &[BIASED]);
+    compare("CompiledOrdering", &waits, &[UNBIASED]);
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn a_frame_is_deoptimised_in_a_full_heap() {
         return;
     };
     let flags = "-Xmx24m -XX:CompileCommand=dontinline,*::fill";
-    for (kind, locking) in [("PLATFORM", ""), ("VIRTUAL", ""), ("VIRTUAL", BIASED)] {
+    for (kind, locking) in [("PLATFORM", ""), ("VIRTUAL", ""), ("VIRTUAL", UNBIASED)] {
         let (ending, map) = run_mapped(
             setup,
             &format!("{flags} {locking} CompiledOutOfMemory {kind}"),

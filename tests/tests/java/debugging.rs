@@ -1,7 +1,7 @@
 //! Debuggers, which run on HotSpot and attach to the JDK's own JDWP agent over loopback.
 
 use crate::process::{Ending, Running};
-use crate::setup::{BIASED, STRESS, Setup, Vm};
+use crate::setup::{STRESS, Setup, UNBIASED, Vm};
 
 pub(crate) const JDWP: &str = "-agentlib:jdwp=transport=dt_socket,server=y,suspend=y,address=127.0.0.1:0,\
                     includevirtualthreads=y";
@@ -106,7 +106,7 @@ fn scripts_give_the_same_results_as_on_hotspot() {
     let [their_debugger, their_debuggee] = play(setup, Vm::HotSpot, "", scenes);
     let played = their_debugger.stdout.matches("== ").count();
     assert_eq!(played, 2 * scenes.split_whitespace().skip(1).count());
-    for flags in ["", &format!("{STRESS} {BIASED}")] {
+    for flags in ["", &format!("{STRESS} {UNBIASED}")] {
         let [debugger, debuggee] = play(setup, Vm::Pirn, flags, scenes);
         debugger.assert_matches(&their_debugger);
         debuggee.assert_matches(&their_debuggee);

@@ -5,7 +5,7 @@ use tempfile::TempDir;
 
 use crate::debugging::{JDWP, port};
 use crate::process::Running;
-use crate::setup::{BIASED, EAGER, STRESS, Setup, Vm};
+use crate::setup::{EAGER, STRESS, Setup, Vm};
 
 const SCENES: usize = 45;
 
@@ -80,10 +80,7 @@ fn the_bulk_scenes_do_revoke_in_bulk() {
     };
     let folder = TempDir::new().unwrap();
     let file = folder.path().join("biases.jfr");
-    let flags = format!(
-        "{BIASED} -XX:StartFlightRecording=filename={}",
-        file.display()
-    );
+    let flags = format!("-XX:StartFlightRecording=filename={}", file.display());
     let scenes = "heldThroughABulkRebias heldThroughABulkRevocation";
     direct(setup, &flags, "VIRTUAL", scenes);
     let mut jfr = setup.tool("jfr");

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::setup::{BIASED, DEOPTIMIZING, STRESS, Setup, Vm, source_folder, sources};
+use crate::setup::{DEOPTIMIZING, STRESS, Setup, UNBIASED, Vm, source_folder, sources};
 
 /// Flags that compile early and deoptimise all the time.
 fn restless() -> String {
@@ -40,10 +40,10 @@ macro_rules! programs {
     )*};
 }
 
-/// These also run with biased locking, and with a collection at nearly every turn.
+/// These also run without biased locking, and with a collection at nearly every turn.
 macro_rules! stressed_programs {
     ($($rows:tt)*) => {
-        programs!(&["", BIASED, &restless()]; $($rows)*);
+        programs!(&["", UNBIASED, &restless()]; $($rows)*);
 
         mod under_frequent_collections {
             use super::*;
@@ -129,7 +129,7 @@ fn on_few_carriers(check: impl Fn(&str)) {
     let carriers = "-Djdk.virtualThreadScheduler.parallelism";
     check(&format!("{carriers}=1"));
     check(&format!("{carriers}=2 {STRESS}"));
-    check(&format!("{carriers}=2 {BIASED}"));
+    check(&format!("{carriers}=2 {UNBIASED}"));
     check(&format!("{carriers}=2 {}", restless()));
 }
 

@@ -12,7 +12,7 @@ use crate::process::{Ending, Running};
 /// Makes `pirn-java` collect at nearly every turn.
 pub(crate) const STRESS: &str = "-XX:CollectEvery=256k";
 
-pub(crate) const BIASED: &str = "-XX:+UseBiasedLocking";
+pub(crate) const UNBIASED: &str = "-XX:-UseBiasedLocking";
 
 /// Makes `pirn-java` keep leaving compiled code, and keep rebuilding the objects that it removed.
 pub(crate) const DEOPTIMIZING: &str = "-XX:+DeoptimizeALot -XX:+DeoptimizeObjectsALot";

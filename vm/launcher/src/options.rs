@@ -122,7 +122,7 @@ pub struct Options {
     pub stress_gc_bytes: Option<usize>,
     /// `-Xint`, `-Xbatch` and the compiler's other flags.
     pub compilation: Compilation,
-    /// `-XX:+UseBiasedLocking`
+    /// Cleared by `-XX:-UseBiasedLocking`.
     pub biased_locking: bool,
     /// `-XX:FirstSafepointId`: number VM operations from here.
     pub first_safepoint_id: Option<u64>,
@@ -160,7 +160,7 @@ impl Default for Options {
             explicit_gc: true,
             stress_gc_bytes: None,
             compilation: Compilation::default(),
-            biased_locking: false,
+            biased_locking: true,
             first_safepoint_id: None,
             reproduce_error_113: false,
             recordings: Vec::new(),

@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::{env, fs};
 
 use crate::process::Running;
-use crate::setup::{BIASED, DEOPTIMIZING, STRESS, Setup, Vm};
+use crate::setup::{DEOPTIMIZING, STRESS, Setup, UNBIASED, Vm};
 
 const USUAL_SEEDS: Range<u64> = 0..4;
 
@@ -28,12 +28,12 @@ fn programs_agree() {
     let mut modes = vec![
         "-Xint".to_owned(),
         "-Xbatch -XX:CompileThreshold=20".to_owned(),
-        format!("-Xbatch -XX:CompileThreshold=20 {DEOPTIMIZING} {STRESS} {BIASED}"),
+        format!("-Xbatch -XX:CompileThreshold=20 {DEOPTIMIZING} {STRESS} {UNBIASED}"),
     ];
     let mut seeds = USUAL_SEEDS;
     if let Ok(range) = env::var("PIRN_TEST_SEEDS") {
         seeds = parse(&range).expect("PIRN_TEST_SEEDS is FIRST..END");
-        modes.push(format!("-XX:CompileThreshold=5 {STRESS} {BIASED}"));
+        modes.push(format!("-XX:CompileThreshold=5 {STRESS} {UNBIASED}"));
         modes.push(format!(
             "-Xbatch -XX:CompileThreshold=2 {OWN_CODE} {STRESS}"
         ));

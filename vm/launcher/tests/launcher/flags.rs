@@ -84,7 +84,7 @@ fn each_spelling_has_its_effect() {
             |o| o.max_heap == Some(2 << 30)),
         (&["-Xms8m", "-ms8192k", "-XX:InitialHeapSize=8388608"], |o| o.initial_heap == Some(8 << 20)),
         (&["-Xss1m", "-ss1m", "-XX:ThreadStackSize=1024"], |o| o.stack_size == Some(1 << 20)),
-        (&["-XX:+UseBiasedLocking"], |o| o.biased_locking),
+        (&["-XX:-UseBiasedLocking"], |o| !o.biased_locking),
         (&["-XX:FirstSafepointId=4g"], |o| o.first_safepoint_id == Some(1 << 32)),
         (&["-XX:CollectEvery=256k"], |o| o.stress_gc_bytes == Some(256 << 10)),
         (&["-XX:ActiveProcessorCount=3"], |o| o.active_processors == Some(3)),
