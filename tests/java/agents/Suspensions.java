@@ -94,8 +94,9 @@ public class Suspensions {
         Observe.show("counts", counts[0], counts[1], counts[2], counts[3]);
     }
 
+    /** Not the spares, which may never carry a thread again. A wait for the compiler can start one. */
     static List<Thread> carriers() {
-        return Thread.getAllStackTraces().keySet().stream().filter(each -> each.getName().startsWith("carrier-")).toList();
+        return Thread.getAllStackTraces().keySet().stream().filter(each -> each.getName().matches("carrier-[01]")).toList();
     }
 
     static native void addThread(Thread thread, Method[][] chains);
