@@ -12,6 +12,8 @@ pub(super) const NATIVES: &[Bindings] = &[
         &[
             leaf!("refersTo0", refers_to),
             leaf!("clear0", clear),
+            // Later updates of JDK 25 read the field through this.
+            leaf!("get0", |_: &JavaThread, this: Obj| REFERENT.get_raw(this)),
             leaf!("hasReferencePendingList", |_: &JavaThread| {
                 pirn_heap::has_pending_references()
             }),

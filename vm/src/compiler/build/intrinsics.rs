@@ -104,6 +104,10 @@ impl Builder<'_> {
             (("java/lang/String", "length"), &[string]) => {
                 self.string_parts(method.holder(), string)?[2]
             }
+            (("java/lang/ref/Reference", "get0"), &[reference]) => {
+                let referent = method.holder().declared_field("referent".into());
+                self.load_field(referent.expect("a reference has it"), reference)?
+            }
             (("java/lang/Thread", "currentThread"), []) => {
                 self.push(Operation::Own(OwnField::Object), kind, &[])
             }

@@ -63,6 +63,9 @@ unreached! {
     JVM_VirtualThreadUnmount JVM_WaitForReferencePendingList JVM_Yield
 }
 
+// Those that updates of JDK 25 have added.
+unreached! { JVM_AOTEndRecording JVM_ReferenceGet }
+
 // libverify's. The VM has a verifier of its own.
 unreached! {
     JVM_FindClassFromClass JVM_GetCPClassNameUTF JVM_GetCPFieldClassNameUTF JVM_GetCPFieldModifiers
