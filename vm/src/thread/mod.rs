@@ -3,6 +3,7 @@
 
 mod carriers;
 mod dump;
+mod frame;
 mod life;
 mod monitor;
 mod mounts;
@@ -20,6 +21,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32};
 
 pub(crate) use carriers::{CARRIER_CLASS, NATIVES, carrier_object};
 pub(crate) use dump::dump_all;
+pub(crate) use frame::{Activation, CompiledFrame, Frame};
 pub(crate) use life::{
     Attachment, attach, platform_counts, platform_threads, reset_peak_count, spawn_os_thread,
     start, start_agent, wait_for_non_daemons,
@@ -29,7 +31,7 @@ pub(crate) use mounts::{carrier_of, has_virtual_threads, inside_now, mounted_on,
 pub(crate) use park::{interrupt, set_interrupted, unpark};
 use pirn::vm::{Guest, Locker, World};
 use pirn_heap::{Mutator, Roots};
-pub(crate) use stack::{Activation, CompiledFrame, Frame, Slot, Stack};
+pub(crate) use stack::{Slot, Stack};
 pub(crate) use status::{Status, guest_of, is_virtual, name_of, share};
 
 use crate::class::Loader;

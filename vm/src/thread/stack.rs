@@ -10,7 +10,7 @@
 //!
 //! A compiled call takes a `Frame` for each method that is inlined where it now is, so a depth means
 //! the same before and after it is deoptimised. Only the youngest of those is written, and it names
-//! a [`Site`], which says what the slots hold.
+//! a [`Site`](crate::compiler::Site), which says what the slots hold.
 //!
 //! The buffer moves when it grows or is trimmed, so frames hold indexes. Since none of it is on the
 //! native stack, the collector and inspectors read it the same way whether the thread is mounted,
@@ -21,9 +21,8 @@ use std::cell::Cell;
 use std::num::NonZero;
 use std::{iter, ptr, slice};
 
+use super::frame::{Activation, CompiledFrame, Frame, as_compiled};
 use crate::code::{Code, FROM_RUST, Instruction};
-use crate::compiler::Site;
-use crate::prelude::*;
 
 /// A local or an operand. A long or a double takes two.
 pub(crate) type Slot = u32;
@@ -33,82 +32,6 @@ const INITIAL_BYTES: usize = 304;
 
 /// Less spare room than this is not worth a move.
 const LEAST_TRIM: usize = 256;
-
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub(crate) struct Frame {
-    /// The instruction that has begun and not ended. The interpreter saves it before any call.
-    pub(crate) at: *const Instruction,
-    /// The index of the first local. A compiled frame has it only while it is the youngest.
-    pub(crate) base: u32,
-    /// A [`Code`]'s id, a [`Site`]'s with [`Frame::COMPILED`] and other flags, or [`Frame::FROM_RUST`].
-    pub(crate) code: u32,
-}
-
-impl Frame {
-    /// Marks where Rust called Java. Such a frame has no slots.
-    pub(crate) const FROM_RUST: u32 = u32::MAX;
-    pub(crate) const COMPILED: u32 = 1 << 31;
-    /// When control comes back to the compiled frame, it goes on in the interpreter.
-    pub(crate) const DOOMED: u32 = 1 << 30;
-    /// Its state is in a side record by now, and no longer in its slots.
-    pub(crate) const REBUILT: u32 = 1 << 29;
-
-    /// `None` unless it is interpreted.
-    #[inline]
-    pub(crate) fn code(&self) -> Option<&'static Code> {
-        (self.code < Self::COMPILED).then(|| Code::with_id(self.code))
-    }
-
-    #[inline]
-    fn site(&self) -> Option<&'static Site> {
-        let is_compiled = self.code >= Self::COMPILED && self.code != Self::FROM_RUST;
-        is_compiled.then(|| Site::with_id(self.code % Self::REBUILT))
-    }
-}
-
-/// A call of compiled code, which stands at a site.
-#[derive(Clone, Copy)]
-pub(crate) struct CompiledFrame {
-    pub(crate) site: &'static Site,
-    /// The index of its first slot.
-    pub(crate) base: u32,
-    /// Of the youngest method that is inlined there.
-    pub(crate) depth: u32,
-    code: u32,
-}
-
-impl CompiledFrame {
-    /// Of the method that was compiled.
-    pub(crate) fn outermost_depth(&self) -> u32 {
-        self.depth + 1 - self.site.frames.len() as u32
-    }
-
-    pub(crate) fn has(&self, flag: u32) -> bool {
-        self.code & flag != 0
-    }
-}
-
-/// A method in progress.
-#[derive(Clone, Copy)]
-pub(crate) struct Activation {
-    pub(crate) code: &'static Code,
-    pub(crate) bci: u16,
-    pub(crate) at: *const Instruction,
-    /// If it is interpreted, the index of its first local, for [`Stack::slot`].
-    pub(crate) base: u32,
-    /// The call that it is a part of, if it is not.
-    pub(crate) compiled: Option<CompiledFrame>,
-    /// The number of frames up to and including it, as monitors record it.
-    pub(crate) depth: u32,
-}
-
-impl Activation {
-    #[inline]
-    pub(crate) fn method(&self) -> &'static Method {
-        self.code.method
-    }
-}
 
 pub(crate) struct Stack {
     start: Cell<*mut Slot>,
@@ -440,16 +363,6 @@ impl Stack {
             callee_base = frame.base;
         }
     }
-}
-
-fn as_compiled((frame, depth): (Frame, u32)) -> Option<CompiledFrame> {
-    let (site, Frame { base, code, .. }) = (frame.site()?, frame);
-    Some(CompiledFrame {
-        site,
-        base,
-        depth,
-        code,
-    })
 }
 
 impl Drop for Stack {

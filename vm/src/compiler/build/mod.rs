@@ -3,13 +3,13 @@
 //! | File | Job |
 //! |---|---|
 //! | `state` | what is known at one point, and snapshots of it |
-//! | `control` | branches, merges and loops |
+//! | `control`, `switches`, `merges` | where paths part, and where they meet |
 //! | `instructions` | what each instruction does |
 //! | `values` | arithmetic and comparisons, folded where they can be |
 //! | `types` | null checks and casts |
 //! | `memory` | fields and elements |
 //! | `escape` | allocations and locks, and leaving them out |
-//! | `calls`, `intrinsics`, `unsafe_access` | choosing a call's target, and inlining or replacing it |
+//! | `calls`, `inlining`, `intrinsics`, `unsafe_access` | choosing a call's target, and inlining or replacing it |
 //!
 //! It follows only the paths that the interpreter has taken, and leaves at any other.
 //!
@@ -20,10 +20,13 @@
 mod calls;
 mod control;
 mod escape;
+mod inlining;
 mod instructions;
 mod intrinsics;
 mod memory;
+mod merges;
 mod state;
+mod switches;
 mod types;
 mod unsafe_access;
 mod values;
