@@ -133,6 +133,7 @@ impl Comparison {
             Metric::Scaling => Some(time(1)? / time(carriers)?),
             Metric::Bytes => Some(self.median(who, carriers, Pass::Memory)?.bytes),
             Metric::Throughput => Some(1e6 / time(carriers)?),
+            Metric::Schedules => Some(1e9 / time(carriers)?),
             Metric::P99 => median(carriers, |sample| millis(sample.p99)),
             Metric::Cpu => median(carriers, |sample| sample.cpu / 1e3),
             Metric::Gap => median(carriers, |sample| millis(sample.gap)),

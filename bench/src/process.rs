@@ -31,6 +31,9 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
     if setup.workload == Workload::Hello && setup.contender.is_java() {
         return java::start_hello(setup.contender);
     }
+    if setup.workload == Workload::ExploreJava && setup.contender == Contender::PirnJava {
+        return Ok(java::start_exploring());
+    }
     Ok(spawn(setup)?.1)
 }
 

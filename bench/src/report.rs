@@ -116,6 +116,7 @@ fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
         Metric::Bytes => "bytes",
         Metric::Scaling => "speed-up",
         Metric::Throughput => "1000 req/s",
+        Metric::Schedules => "schedules/s",
         Metric::P99 => "p99 ms",
         Metric::Cpu => "CPU µs",
         Metric::Gap => "gap ms",
@@ -152,7 +153,7 @@ fn row(comparison: &Comparison, carriers: usize, goal: &Goal) -> Vec<String> {
 /// How many times better `ours` is than the best of `peers`.
 fn ratio_to_best(metric: Metric, ours: f64, peers: impl Iterator<Item = f64>) -> Option<f64> {
     let ratio = |peer: f64| match metric {
-        Metric::Scaling | Metric::Throughput => ours / peer,
+        Metric::Scaling | Metric::Throughput | Metric::Schedules => ours / peer,
         _ => peer / ours,
     };
     peers.map(ratio).reduce(f64::min)

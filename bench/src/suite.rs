@@ -42,6 +42,8 @@ pub(crate) enum Metric {
     Scaling,
     /// Thousands of requests a second.
     Throughput,
+    /// Schedules explored in a second.
+    Schedules,
     /// The 99th percentile of latency, in milliseconds.
     P99,
     /// Microseconds of the server's processor time for each request, or for each idle second.
@@ -161,6 +163,15 @@ const fn debugged(name: &'static str, workload: Workload, sizes: &'static [u64])
     }
 }
 
+const fn explored(name: &'static str, workload: Workload) -> Benchmark {
+    Benchmark {
+        carriers: &[1],
+        peers: &[ShuttleRandom, ShuttlePct],
+        goals: &[Goal(Pirn, Schedules, Ratio(2.0))],
+        ..scheduling(name, workload, &[2, 20])
+    }
+}
+
 pub(crate) const SUITE: &[Benchmark] = &[
     Benchmark {
         name: "switch",
@@ -246,6 +257,15 @@ pub(crate) const SUITE: &[Benchmark] = &[
     Benchmark {
         yardsticks: &[PirnJavaUnbiased],
         ..java("java-monitor", Workload::Monitor, &[16])
+    },
+    explored("explore-atomic", Workload::ExploreAtomic),
+    explored("explore-mutex", Workload::ExploreMutex),
+    explored("explore-channel", Workload::ExploreChannel),
+    Benchmark {
+        carriers: &[1],
+        peers: &[],
+        goals: &[Goal(PirnJava, Schedules, AtLeast(200.0))],
+        ..scheduling("java-explore", Workload::ExploreJava, &[500])
     },
     java("java-yield", Workload::Yield, &[1_000]),
     java("java-spawn-batch", Workload::SpawnBatch, &[10_000, 100_000]),

@@ -54,6 +54,14 @@ pub(crate) enum Workload {
     Tree,
     /// Java only: put SIZE new strings in a hash map, and look each one up.
     Words,
+    /// Explore a program in which SIZE threads add to one atomic.
+    ExploreAtomic,
+    /// Explore a program in which SIZE threads add to a counter under one mutex.
+    ExploreMutex,
+    /// Explore a program in which SIZE threads send into one bounded channel.
+    ExploreChannel,
+    /// Java only: start a process that explores SIZE schedules of a small program.
+    ExploreJava,
     /// SIZE pairs of threads pass a counter to and fro, over two channels of capacity 1.
     PingPong,
     /// SIZE threads send their numbers into one bounded channel, again and again.
@@ -79,7 +87,7 @@ pub(crate) enum Workload {
 pub(crate) struct Job {
     pub(crate) size: u64,
     /// How often the innermost step is taken: switches, yields, steps of [`compute`], walks,
-    /// messages, locks or nested calls. For a server, the milliseconds that the round lasts.
+    /// messages, locks, schedules or nested calls. For a server, the milliseconds that the round lasts.
     pub(crate) repeats: u64,
 }
 
@@ -114,7 +122,12 @@ impl Workload {
         use Workload::*;
         let inspects = matches!(self, Dump | SuspendAll | Traces | Revocation);
         let has_one_thread = matches!(self, Monitor | Hello | Sieve | Matrix | Tree | Words);
-        !(self.is_served() || inspects || has_one_thread)
+        !(self.is_served() || self.is_explored() || inspects || has_one_thread)
+    }
+
+    /// Whether an operation is one schedule of an exploration.
+    pub(crate) fn is_explored(self) -> bool {
+        (Self::ExploreAtomic..=Self::ExploreJava).contains(&self)
     }
 
     /// Shortens a time for the workloads that run on one carrier and on two, in twice the processes.
@@ -167,6 +180,10 @@ impl Workload {
             Self::Monitor => shared(1_000_000),
             Self::Revocation => plan(10_000, 10_000, 10_000),
             Self::Hello => plan(0, size, size),
+            Self::ExploreAtomic | Self::ExploreMutex | Self::ExploreChannel => {
+                plan(2_000, 2_000, 2_000)
+            }
+            Self::ExploreJava => rehearsed(few, 0, plan(0, size, size)),
             Self::Sieve => {
                 let is_prime =
                     |number: &u64| (2..=number.isqrt()).all(|d| !number.is_multiple_of(d));

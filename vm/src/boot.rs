@@ -64,6 +64,7 @@ pub(crate) fn abort(message: impl Display) -> ! {
 
 /// Ends the process. No Java code runs while the C library's exit handlers do.
 pub(crate) fn exit(code: i32) -> ! {
+    let code = crate::explore::exit_code(code);
     jvmti::shut_down();
     if let Some(thread) = JavaThread::try_current().filter(|thread| thread.guest().is_inside()) {
         thread.leave();

@@ -1,6 +1,7 @@
 //! What the heap needs of the VM: a stopped world, and its roots.
 
 use std::sync::atomic::Ordering::Relaxed;
+use std::thread::JoinHandle;
 
 use parking_lot::Mutex;
 use pirn::vm::Safepoint;
@@ -12,6 +13,8 @@ use crate::object::{GLOBALS, WEAK_GLOBALS};
 use crate::prelude::*;
 use crate::thread::{self, State, WORLD};
 use crate::{boot, natives, recorder};
+
+static THREADS: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
 
 struct Collector {
     stopped: Mutex<Option<Safepoint<State>>>,
@@ -28,6 +31,13 @@ pub(crate) fn start() -> Result<(), StartError> {
         stress_bytes: options.stress_gc_bytes,
     };
     pirn_heap::start(settings, &COLLECTOR)
+}
+
+/// Returns once the collector has no OS threads. The next collection starts them again.
+pub(crate) fn dismiss_threads() {
+    pirn_heap::dismiss_collectors();
+    let threads = std::mem::take(&mut *THREADS.lock());
+    threads.into_iter().for_each(|thread| _ = thread.join());
 }
 
 impl Host for Collector {
@@ -87,7 +97,8 @@ impl Host for Collector {
     }
 
     fn spawn_thread(&self, name: &str, body: Box<dyn FnOnce() + Send>) {
-        thread::spawn_os_thread(name, 0, body)
+        let started = thread::spawn_joinable(name, 0, body)
             .unwrap_or_else(|error| boot::abort(format_args!("{name} cannot start: {error}")));
+        THREADS.lock().push(started);
     }
 }

@@ -8,7 +8,7 @@ use std::{env, panic, process};
 use pirn_launcher::{Action, Exit, Jdk, LaunchMode, Options, Stream};
 
 use crate::prelude::*;
-use crate::{boot, thread, trace};
+use crate::{boot, explore, thread, trace};
 
 const HELPER: &str = "sun/launcher/LauncherHelper";
 static LOAD_MAIN: KnownMethod = KnownMethod::new(
@@ -54,8 +54,12 @@ pub(crate) fn run() -> ! {
         }
         process::abort();
     }));
-    // The first thread's stack is of no size that we know.
-    thread::spawn_os_thread("main", 0, run_main_thread).unwrap_or_else(|error| boot::fail(error));
+    match &boot::options().exploration {
+        Some(settings) => explore::start(settings, run_main_thread),
+        // The first thread's stack is of no size that we know.
+        None => thread::spawn_os_thread("main", 0, run_main_thread)
+            .unwrap_or_else(|error| boot::fail(error)),
+    }
     loop {
         std::thread::park();
     }
@@ -70,7 +74,21 @@ fn stop(exit: &Exit) -> ! {
 
 fn run_main_thread() {
     let main = boot::start();
-    let failed = act(main.thread()).is_err();
+    let (class, arguments) = match act(main.thread()) {
+        Ok(Some(program)) => program,
+        outcome => finish(main, outcome.is_err()),
+    };
+    let program = move |main: thread::Attachment| {
+        let failed = call_main(main.thread(), class, arguments).is_err();
+        finish(main, failed)
+    };
+    if explore::is_on() {
+        explore::run(main, class, program)
+    }
+    program(main);
+}
+
+fn finish(main: thread::Attachment, failed: bool) -> ! {
     if failed {
         report_uncaught(main.thread());
     }
@@ -84,7 +102,7 @@ fn run_main_thread() {
     if is_named {
         _ = SHUT_DOWN.call(last.thread(), &[]);
     }
-    boot::exit(failed.into());
+    boot::exit(failed.into())
 }
 
 /// Decodes an argument or a property as the JDK decodes file names.
@@ -98,7 +116,8 @@ fn platform_string(thread: &JavaThread, text: &OsStr) -> Result<Option<Ref>> {
         .reference())
 }
 
-fn act(thread: &JavaThread) -> Result {
+/// Does all but call `main`. Returns its class and its arguments, if it is to be called.
+fn act(thread: &JavaThread) -> Result<Option<(&'static Class, Ref)>> {
     let options = boot::options();
     if let Some(flag) = &options.show_settings {
         let [initial, max, stack] = [options.initial_heap, options.max_heap, options.stack_size]
@@ -118,11 +137,11 @@ fn act(thread: &JavaThread) -> Result {
         PRINT_VERSION.call(thread, &[matches!(stream, Stream::Stderr).into()])?;
     }
     match &options.action {
-        Action::Version | Action::ValidateModules => Ok(()),
-        Action::ListModules => LIST_MODULES.call(thread, &[]).map(drop),
+        Action::Version | Action::ValidateModules => Ok(None),
+        Action::ListModules => LIST_MODULES.call(thread, &[]).map(|_| None),
         Action::DescribeModule(name) => DESCRIBE_MODULE
             .call(thread, &[string::new(thread, name)?.into()])
-            .map(drop),
+            .map(|_| None),
         Action::Run {
             mode,
             what,
@@ -133,11 +152,7 @@ fn act(thread: &JavaThread) -> Result {
             let arguments = thread.new_array_of(string::CLASS.get(), arguments, |text| {
                 platform_string(thread, text)
             })?;
-            if *dry_run {
-                Ok(())
-            } else {
-                call_main(thread, class, arguments)
-            }
+            Ok((!dry_run).then_some((class, arguments)))
         }
     }
 }
@@ -176,6 +191,10 @@ fn call_main(thread: &JavaThread, class: &'static Class, arguments: Ref) -> Resu
 /// Hands the pending exception to the thread's handler.
 #[cold]
 pub(crate) fn report_uncaught(thread: &JavaThread) {
+    explore::note_uncaught(thread, || dispatch_uncaught(thread));
+}
+
+fn dispatch_uncaught(thread: &JavaThread) {
     let (exception, object) = (
         thread.take_exception(),
         thread.object().map(|object| thread.local(object)),

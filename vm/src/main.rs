@@ -11,6 +11,7 @@
 //! | `thread` | Java threads: their frames, monitors, start and end |
 //! | `collector` | what the heap needs to know of all that |
 //! | `debug` | suspension, breakpoints, and changes to other threads' frames |
+//! | `explore` | running the program under many schedules, or under one again |
 //! | `throw`, `trace` | exceptions and stack traces |
 //! | `natives` | the JDK's methods that the VM implements |
 //! | `invoke` | method handles and `invokedynamic` |
@@ -50,6 +51,7 @@ mod code;
 mod collector;
 mod compiler;
 mod debug;
+mod explore;
 mod interpreter;
 mod invoke;
 mod jni;

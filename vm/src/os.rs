@@ -1,14 +1,17 @@
 //! The VM's own system calls.
 
 use std::ffi::c_int;
+use std::fs::File;
 use std::num::NonZero;
 use std::os::fd::AsRawFd;
 use std::os::unix::net::{UnixListener, UnixStream};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::sync::LazyLock;
 use std::time::{Duration, SystemTime};
 use std::{io, mem, ptr};
 
-use crate::boot;
+use crate::{boot, explore};
 
 pub(crate) fn processors() -> usize {
     static COUNT: LazyLock<usize> = LazyLock::new(|| {
@@ -26,7 +29,10 @@ pub(crate) fn page_size() -> usize {
 /// The clock of `System.nanoTime`, which the JDK's libraries read too.
 #[inline]
 pub(crate) fn monotonic_nanos() -> i64 {
-    read_clock(libc::CLOCK_MONOTONIC)
+    explore::monotonic_time().map_or_else(
+        || read_clock(libc::CLOCK_MONOTONIC),
+        |time| time.as_nanos() as i64,
+    )
 }
 
 /// The processor time of the calling OS thread.
@@ -63,7 +69,7 @@ fn read_clock(clock: libc::clockid_t) -> i64 {
 }
 
 pub(crate) fn since_epoch() -> Duration {
-    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+    explore::wall_time().unwrap_or_else(|| SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
 }
 
 /// Returns how many of the averages the system has, or -1.
@@ -147,6 +153,57 @@ pub(crate) fn stop_listening(listener: &UnixListener) {
 pub(crate) fn at_exit(action: extern "C" fn()) {
     // SAFETY: the function is safe to call.
     unsafe { libc::atexit(action) };
+}
+
+/// A process that [`fork`] has made, and that has not been waited for.
+pub(crate) struct Child(libc::pid_t);
+
+impl Child {
+    pub(crate) fn wait(self) -> ExitStatus {
+        let mut status = 0;
+        // SAFETY: the call only writes `status`.
+        unsafe { libc::waitpid(self.0, &raw mut status, 0) };
+        ExitStatus::from_raw(status)
+    }
+
+    pub(crate) fn kill(self) {
+        // SAFETY: it takes no pointers. Until the wait, the id is no other process's.
+        unsafe { libc::kill(self.0, libc::SIGKILL) };
+        self.wait();
+    }
+}
+
+/// Returns `None` in the child, which is killed if the calling OS thread ends.
+///
+/// # Safety
+///
+/// No other OS thread holds a lock, or is in the middle of anything that the child will use.
+pub(crate) unsafe fn fork() -> io::Result<Option<Child>> {
+    // SAFETY: the caller's promise. `prctl` takes no pointers here.
+    unsafe {
+        match libc::fork() {
+            -1 => Err(io::Error::last_os_error()),
+            0 => {
+                libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+                Ok(None)
+            }
+            child => Ok(Some(Child(child))),
+        }
+    }
+}
+
+/// Makes standard output and standard error go to `file`.
+pub(crate) fn redirect_output(file: &File) {
+    for stream in [libc::STDOUT_FILENO, libc::STDERR_FILENO] {
+        // SAFETY: the stream stays open.
+        unsafe { libc::dup2(file.as_raw_fd(), stream) };
+    }
+}
+
+/// Ends the process, and runs no exit handlers.
+pub(crate) fn exit_at_once() -> ! {
+    // SAFETY: it has no preconditions.
+    unsafe { libc::_exit(0) }
 }
 
 /// Lets the process open as many files as it may ever, as `java` does.

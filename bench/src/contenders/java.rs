@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::{Contender, Pass, Rounds, Setup};
 use crate::debugger::Debugger;
@@ -51,6 +51,21 @@ pub(crate) fn start_hello(contender: Contender) -> Result<Rounds> {
         }
         Ok(Round::since(start, greetings))
     }))
+}
+
+/// Rounds of [`Workload::ExploreJava`], whose result is the schedules that have passed.
+pub(crate) fn start_exploring() -> Rounds {
+    Box::new(|job| {
+        let mut command = launcher(Contender::PirnJava)?;
+        command.args([&format!("-XX:ExploreSchedules={}", job.size), "Counting"]);
+        let (start, output) = (Instant::now(), command.output()?);
+        let said = String::from_utf8_lossy(&output.stderr);
+        let passed = said.split(' ').nth(1).and_then(|count| count.parse().ok());
+        Ok(Round::since(
+            start,
+            passed.with_context(|| said.to_string())?,
+        ))
+    })
 }
 
 fn launcher(contender: Contender) -> Result<Command> {

@@ -3,6 +3,7 @@
 mod agent;
 mod dump;
 mod epoll;
+mod explore;
 pub(crate) mod java;
 mod may;
 mod monitors;
@@ -51,6 +52,10 @@ pub(crate) enum Contender {
     /// pirn's JVM, with its defaults.
     PirnJava,
     Corosensei,
+    /// shuttle, with its random scheduler.
+    ShuttleRandom,
+    /// shuttle, with its PCT scheduler.
+    ShuttlePct,
     Tokio,
     May,
     Go,
@@ -154,6 +159,8 @@ pub(crate) fn start(setup: Setup) -> Result<Rounds> {
 fn start_with<S: Stamp>(setup: Setup) -> Result<Rounds> {
     use Contender::*;
     match setup.contender {
+        Pirn if setup.workload.is_explored() => explore::start(setup),
+        ShuttleRandom | ShuttlePct => explore::start(setup),
         Pirn | PirnMigrate | PirnCompact | PirnBoth | PirnAgent | PirnRecorded | PirnTwin => {
             pirn::start::<S>(setup)
         }

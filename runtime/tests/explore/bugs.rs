@@ -114,8 +114,8 @@ fn a_failure_fails_the_test() {
 #[test]
 fn a_deadlock_names_who_holds_each_lock() {
     let failure = Explorer::new().try_run(|| lock_order(false)).unwrap_err();
-    assert_says(&failure, "waits for a mutex that thread-1 holds");
-    assert_says(&failure, "waits for a mutex that main holds");
+    assert_says(&failure, "waits for a mutex, held by thread-1");
+    assert_says(&failure, "waits for a mutex, held by main");
 }
 
 #[test]

@@ -89,7 +89,7 @@ fn play(setup: &Setup, vm: Vm, flags: &str, scenes: &str) -> [Ending; 2] {
     [debugger, debuggee]
 }
 
-fn without_ports(mut ending: Ending) -> Ending {
+pub(crate) fn without_ports(mut ending: Ending) -> Ending {
     let lines = ending.stdout.split_inclusive('\n');
     ending.stdout = lines.filter(|line| !line.starts_with(LISTENING)).collect();
     ending

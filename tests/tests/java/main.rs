@@ -10,6 +10,7 @@ mod biases;
 mod compiled;
 mod debugging;
 mod escapes;
+mod exploring;
 #[path = "../jni/mod.rs"]
 mod jni;
 mod launcher;

@@ -46,6 +46,7 @@ mod threads;
 mod unmoved;
 
 pub use addresses::MAX_HEAP_BYTES;
+pub use engine::dismiss_collectors;
 pub use heap::{MIN_HEAP_BYTES, Settings, StartError, start, usage};
 pub use host::{Host, Roots};
 pub use mutator::Mutator;

@@ -37,7 +37,7 @@ pub use assertions::Assertions;
 pub use compilation::{Command, Compilation, MethodPattern};
 pub use exit::Exit;
 pub use jdk::Jdk;
-pub use options::{Action, Agent, AgentLibrary, LaunchMode, Options, Stream};
+pub use options::{Action, Agent, AgentLibrary, Exploration, LaunchMode, Options, Stream};
 
 /// Looks an environment variable up.
 type Environment<'a> = &'a dyn Fn(&str) -> Option<OsString>;

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use crate::{Assertions, Compilation, Environment, Exit, command_line, expand, vm_flags};
 
@@ -73,6 +74,25 @@ pub enum AgentLibrary {
     Path(PathBuf),
 }
 
+/// `-XX:ExploreSchedules` or `-XX:ReplaySchedule`, and the flags that tune the first.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Exploration {
+    /// `-XX:ExploreSchedules`, or 0.
+    pub schedules: u64,
+    /// `-XX:ReplaySchedule`, which wins over all the rest.
+    pub token: Option<String>,
+    /// `-XX:ExploreFirstSeed`
+    pub first_seed: u64,
+    /// `-XX:ExploreStrategy`
+    pub strategy: Option<String>,
+    /// `-XX:ExploreMaxSteps`
+    pub max_steps: Option<u64>,
+    /// `-XX:ExploreMaxStall`
+    pub max_stall: Option<Duration>,
+    /// `-XX:ExplorePatience`
+    pub patience: Option<Duration>,
+}
+
 /// Everything that the arguments and the environment ask of the VM. Sizes are in bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -130,6 +150,8 @@ pub struct Options {
     pub reproduce_error_113: bool,
     /// What follows each `-XX:StartFlightRecording`.
     pub recordings: Vec<String>,
+    /// Whether to explore schedules or replay one, and how.
+    pub exploration: Option<Exploration>,
     /// Lines for standard error, without their ends.
     pub notices: Vec<String>,
 }
@@ -164,6 +186,7 @@ impl Default for Options {
             first_safepoint_id: None,
             reproduce_error_113: false,
             recordings: Vec::new(),
+            exploration: None,
             notices: Vec::new(),
         }
     }

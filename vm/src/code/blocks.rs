@@ -14,7 +14,7 @@ use super::{Code, Effect, Flow, Handler, Instruction, Op, Probe, Switch, address
 use crate::compiler::{self, Counter};
 use crate::natives::{self, Bodies, Body};
 use crate::prelude::*;
-use crate::{interpreter, jni};
+use crate::{explore, interpreter, jni};
 
 /// Room for a result, and for the appendix of a call.
 const SPARE_SLOTS: u16 = 2;
@@ -101,6 +101,7 @@ pub(super) fn translate(method: &'static Method, mode: Mode) -> Option<(Code, Ve
         this.count(None);
     }
     if this.locks {
+        this.step(explore::step_at_entry(method));
         this.out.act(
             if method.is_static() {
                 Op::LockClass
@@ -178,6 +179,12 @@ impl Translator {
     fn probe(&mut self, probe: Probe) {
         if self.mode == Mode::Probed {
             self.out.act(Op::Probe, [probe as u16, 0, 0], 0);
+        }
+    }
+
+    fn step(&mut self, data: Option<u64>) {
+        if let Some(data) = data {
+            self.out.act(Op::Step, [0; 3], data);
         }
     }
 
@@ -284,6 +291,7 @@ impl Translator {
             if starts[bci] && self.loops.contains(&(bci as u16)) {
                 self.count(Some(bci as u16));
             }
+            self.step(explore::step_before(self.method, bci as u16, &bytecode));
             let count = self.out.sites.len();
             match bytecode {
                 Bytecode::Goto(bci) => self.jump(self.label(bci)),

@@ -20,6 +20,8 @@ pub(crate) enum Op {
     Probe,
     /// At a method's start and at each loop's. `data` is the address of a `Counter`.
     Count,
+    /// Only in an exploration, whose `data` it has: other threads may go first.
+    Step,
     Nop, Move,
     /// Also writes `a + 1` from `c`.
     MovePair,

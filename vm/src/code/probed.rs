@@ -128,7 +128,11 @@ impl Code {
         };
         let first = probed[origin].index;
         let is_probe = code.instructions[first].fetch().0 == Op::Probe;
-        (first + usize::from(is_probe), &plain[origin].operands)
+        let first = first + usize::from(is_probe);
+        // An exploration's step comes next, which may have been found to be none.
+        let is_step = |at: &Instruction| matches!(at.fetch().0, Op::Step | Op::Nop);
+        let is_past = is_step(&code.instructions[first]) && !is_step(&self.instructions[index]);
+        (first + usize::from(is_past), &plain[origin].operands)
     }
 }
 

@@ -98,6 +98,7 @@ impl JavaThread {
     #[cold]
     fn wait_to_be_resumed(&self) {
         let (lock, resumed) = gate(self);
-        self.outside_regardless(|| resumed.wait_while(&mut lock.lock(), |()| is_suspended(self)));
+        let wait = || resumed.wait_while(&mut lock.lock(), |()| is_suspended(self));
+        self.outside_regardless(|| crate::explore::holding_its_turn(wait));
     }
 }

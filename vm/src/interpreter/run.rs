@@ -43,6 +43,13 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
             _ => m.next(),
         },
         Op::Nop | Op::Probe => m.next(),
+        Op::Step => {
+            let instruction = m.instruction();
+            m.call_out(|thread| {
+                crate::explore::step(thread, instruction);
+                Ok(())
+            })
+        }
         Op::Move => m.unary(|x: u32| x),
         // One store, so that a long can be read back without a stall.
         Op::MovePair => m.binary(|low: u32, high: u32| u64::from(high) << 32 | u64::from(low)),

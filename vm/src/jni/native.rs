@@ -94,6 +94,7 @@ fn c_type(kind: Kind) -> Type {
 
 /// The body of a native method that the VM has no binding for. Its frame is the youngest.
 pub(crate) fn call_native(thread: &JavaThread, method: &'static Method) -> Result {
+    crate::explore::check_native(thread, method);
     let (prepared, env) = (link::function_of(thread, method)?, Env::of(thread));
     let outer_frames = env.begin_frame(false);
     let mut words = SmallVec::<[u64; USUAL_ARGUMENTS]>::new();

@@ -28,6 +28,7 @@ pub(crate) use references::announce_pending_references;
 use rustc_hash::FxHashMap;
 pub(crate) use signals::start_dispatcher;
 pub(crate) use system::launch_properties;
+pub(crate) use threads::skip_thread_ids;
 
 use crate::invoke;
 use crate::prelude::*;

@@ -7,7 +7,7 @@
 use super::{Bindings, Unused, containers, leaf, native, sockets};
 use crate::prelude::*;
 use crate::thread::Status;
-use crate::trace;
+use crate::{explore, trace};
 
 static TO_STATE: KnownMethod = KnownMethod::new(
     "jdk/internal/misc/VM",
@@ -26,8 +26,13 @@ pub(super) const OVERRIDES: &[Bindings] = &[
         "jdk/internal/vm/ContinuationSupport",
         &[
             leaf!("isSupported0", |_: &JavaThread| false),
-            native!("pinIfSupported", |_: &JavaThread| pirn::vm::pin()),
-            native!("unpinIfSupported", |_: &JavaThread| pirn::vm::unpin()),
+            // An exploration has no spare for a thread that waits while it is pinned.
+            native!("pinIfSupported", |_: &JavaThread| if !explore::is_on() {
+                pirn::vm::pin();
+            }),
+            native!("unpinIfSupported", |_: &JavaThread| if !explore::is_on() {
+                pirn::vm::unpin();
+            }),
         ],
     ),
     (

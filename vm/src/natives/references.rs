@@ -3,8 +3,8 @@
 use parking_lot::{Condvar, Mutex};
 
 use super::{Bindings, Unused, leaf, native};
-use crate::boot;
 use crate::prelude::*;
+use crate::{boot, explore};
 
 pub(super) const NATIVES: &[Bindings] = &[
     (
@@ -15,7 +15,11 @@ pub(super) const NATIVES: &[Bindings] = &[
             // Later updates of JDK 25 read the field through this.
             leaf!("get0", |_: &JavaThread, this: Obj| REFERENT.get_raw(this)),
             leaf!("hasReferencePendingList", |_: &JavaThread| {
-                pirn_heap::has_pending_references()
+                let are_pending = pirn_heap::has_pending_references();
+                if are_pending {
+                    HANDLER.wake();
+                }
+                are_pending
             }),
             leaf!("getAndClearReferencePendingList", |_: &JavaThread| {
                 pirn_heap::take_pending_references()
@@ -42,6 +46,9 @@ static REFERENT: KnownField<Reference> = KnownField::new("java/lang/ref/Referenc
 
 static WAITING: Mutex<()> = Mutex::new(());
 static ARE_PENDING: Condvar = Condvar::new();
+/// In an exploration the handler runs only when the program asks for it, or waits for it, since a
+/// collection comes at no fixed step.
+pub(super) static HANDLER: explore::Sleeper = explore::Sleeper::new();
 
 fn refers_to(_: &JavaThread, this: Obj, object: Option<Obj>) -> bool {
     REFERENT.get_raw(this) == object
@@ -52,6 +59,9 @@ fn clear(thread: &JavaThread, this: Obj) {
 }
 
 fn wait_for_pending(thread: &JavaThread) {
+    if explore::is_directed() {
+        return thread.outside(|| HANDLER.wait());
+    }
     thread.outside(|| {
         ARE_PENDING.wait_while(&mut WAITING.lock(), |()| {
             !pirn_heap::has_pending_references()

@@ -95,6 +95,10 @@ pub(crate) fn start_dispatcher() {
     if !boot::options().reduce_signals {
         install(libc::SIGQUIT, forward as *const () as usize);
     }
+    // An exploration forks, and leaves each signal to its default.
+    if crate::explore::is_on() {
+        return;
+    }
     thread::spawn_os_thread("Signal Dispatcher", 0, dispatch)
         .unwrap_or_else(|error| boot::fail(error));
 }

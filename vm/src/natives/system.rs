@@ -50,6 +50,7 @@ pub(super) const NATIVES: &[Bindings] = &[
             native!("gc", |thread: &JavaThread, _: Unused| {
                 if boot::options().explicit_gc {
                     crate::recorder::events::collect_on_request(thread);
+                    super::references::HANDLER.wake();
                 }
             }),
         ],

@@ -1,6 +1,7 @@
 //! `Thread`, and parking.
 
 use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::{Bindings, Unused, containers, leaf, native};
@@ -71,6 +72,10 @@ pub(super) const NATIVES: &[Bindings] = &[
 
 /// The main thread's is 3.
 static NEXT_ID: AtomicI64 = AtomicI64::new(4);
+
+pub(crate) fn skip_thread_ids(first: i64) {
+    NEXT_ID.fetch_max(first, Relaxed);
+}
 
 static CLASS: KnownClass = KnownClass::new(THREAD);
 

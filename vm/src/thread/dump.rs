@@ -214,6 +214,28 @@ fn copy_threads(stopped: &Safepoint<State>) -> Vec<Entry> {
     entries
 }
 
+/// Loads what is needed while the world is stopped, when no class can be loaded.
+pub(crate) fn prepare_for_dumps() {
+    _ = (
+        PARK_BLOCKER.field(),
+        SYNCHRONIZER.get(),
+        OWNER.field(),
+        status::ID.field(),
+    );
+}
+
+/// The thread that holds the lock for which the one with the id `waiter` waits.
+pub(crate) fn blocker_of(stopped: &Safepoint<State>, waiter: i64) -> Option<pirn::ThreadId> {
+    let mut entries = copy_threads(stopped).into_iter();
+    let (owner, mut found) = (entries.find(|entry| entry.id == waiter)?.blocked_by?, None);
+    stopped.for_each_guest(|guest| {
+        if guest.object().map(status::id_of) == Some(owner) {
+            found = guest.thread().map(pirn::Thread::id);
+        }
+    });
+    found
+}
+
 /// The `java.util.concurrent` locks that each thread owns, by its id. Only the locks know that.
 fn find_synchronizers(graph: &dyn Graph) -> HashMap<i64, Vec<Lock>> {
     let mut owned = HashMap::<_, Vec<_>>::new();
@@ -232,13 +254,7 @@ fn find_synchronizers(graph: &dyn Graph) -> HashMap<i64, Vec<Lock>> {
 /// `with_synchronizers` keeps it stopped for a walk of the heap too.
 pub(crate) fn dump_all(thread: &JavaThread, with_synchronizers: bool) -> String {
     const OPERATION: &str = "PrintThreads";
-    // Loading a class needs the world.
-    _ = (
-        PARK_BLOCKER.field(),
-        SYNCHRONIZER.get(),
-        OWNER.field(),
-        status::ID.field(),
-    );
+    prepare_for_dumps();
     let (mut entries, mut owned) = if with_synchronizers {
         heap::with_graph(thread, OPERATION, |stopped, graph| {
             (copy_threads(stopped), Some(find_synchronizers(graph)))

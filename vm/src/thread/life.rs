@@ -13,7 +13,7 @@ use super::status::{self, GUEST};
 use super::{CURRENT, JavaThread, OtherThread, State, Status, WORLD, carriers};
 use crate::jvmti::events;
 use crate::prelude::*;
-use crate::{boot, debug, launch, os};
+use crate::{boot, debug, explore, launch, os};
 
 /// What `-Xss` limits: the Java frames.
 const DEFAULT_STACK_BYTES: usize = 1 << 20;
@@ -40,6 +40,8 @@ static EXIT: KnownMethod = KnownMethod::new(THREAD, "exit", "()V");
 /// The live platform threads, oldest first, each with whether it is a daemon.
 static PLATFORM: Mutex<Vec<(OtherThread, bool)>> = Mutex::new(Vec::new());
 static PLATFORM_CHANGED: parking_lot::Condvar = parking_lot::Condvar::new();
+/// Takes its place in an exploration.
+static LAST_THREAD: explore::Sleeper = explore::Sleeper::new();
 
 /// Of platform threads. `live` and `daemons` are filled in when they are asked for.
 #[derive(Clone, Copy)]
@@ -57,17 +59,24 @@ static COUNTS: Mutex<Counts> = Mutex::new(Counts {
     daemons: 0,
 });
 
-/// Every OS thread of the VM, but the runtime's own, starts here.
 pub(crate) fn spawn_os_thread(
     name: &str,
     stack_bytes: usize,
     body: impl FnOnce() + Send + 'static,
 ) -> io::Result<()> {
+    spawn_joinable(name, stack_bytes, body).map(drop)
+}
+
+/// Every OS thread of the VM, but the runtime's own, starts here.
+pub(crate) fn spawn_joinable(
+    name: &str,
+    stack_bytes: usize,
+    body: impl FnOnce() + Send + 'static,
+) -> io::Result<std::thread::JoinHandle<()>> {
     let builder = std::thread::Builder::new().name(name.replace('\0', ""));
     builder
         .stack_size(stack_bytes.max(OS_STACK_BYTES))
         .spawn(body)
-        .map(drop)
 }
 
 fn stack_bytes(requested: Option<usize>) -> usize {
@@ -92,16 +101,23 @@ fn enlist(guest: &OtherThread, object: Obj) {
 
 fn delist(guest: &OtherThread) {
     if !guest.is_virtual {
-        PLATFORM
-            .lock()
-            .retain(|(other, _)| !Arc::ptr_eq(other, guest));
+        let mut platform = PLATFORM.lock();
+        platform.retain(|(other, _)| !Arc::ptr_eq(other, guest));
+        if explore::is_on() && platform.iter().filter(|(_, is_daemon)| !is_daemon).count() <= 1 {
+            LAST_THREAD.wake();
+        }
+        drop(platform);
         PLATFORM_CHANGED.notify_all();
     }
 }
 
 /// Starts the thread that `object` stands for.
 pub(crate) fn start(thread: &JavaThread, object: Ref) -> Result {
-    start_with(thread, object, |thread| thread.call_own(&RUN))
+    let runtime = match explore::runtime() {
+        None if status::is_virtual(object.obj()) => Some(carriers::runtime(thread)?),
+        directed => directed,
+    };
+    start_with(thread, object, runtime, |thread| thread.call_own(&RUN))
 }
 
 /// Starts a daemon that runs `body`, inside the world, in place of `run`.
@@ -111,19 +127,20 @@ pub(crate) fn start_agent(
     body: Box<dyn FnOnce(&JavaThread) + Send>,
 ) -> Result {
     status::set_daemon(object.obj(), true);
-    start_with(thread, object, |thread| {
+    start_with(thread, object, None, |thread| {
         body(thread);
         Ok(())
     })
 }
 
+/// With no `runtime` it gets an OS thread.
 fn start_with(
     thread: &JavaThread,
     object: Ref,
+    runtime: Option<&pirn::Handle>,
     body: impl FnOnce(&JavaThread) -> Result + Send + 'static,
 ) -> Result {
     let is_virtual = status::is_virtual(object.obj());
-    let runtime = is_virtual.then(|| carriers::runtime(thread)).transpose()?;
     let bytes = stack_bytes(status::requested_stack_size(object.obj()));
     let guest = WORLD.admit(State::new(Some(object.obj()), is_virtual, bytes));
     enlist(&guest, object.obj());
@@ -156,6 +173,7 @@ fn run(guest: OtherThread, body: impl FnOnce(&JavaThread) -> Result) {
     if body(thread).is_err() {
         launch::report_uncaught(thread);
     }
+    explore::step_before_end(thread);
     drop(Attachment(guest));
 }
 
@@ -325,6 +343,9 @@ pub(crate) fn wait_for_non_daemons(thread: &JavaThread) {
     let keeps_vm_alive =
         |(guest, is_daemon): &(OtherThread, bool)| !is_daemon && !ptr::eq(&**guest, thread.guest());
     thread.outside(|| {
+        while explore::is_directed() && PLATFORM.lock().iter().any(keeps_vm_alive) {
+            LAST_THREAD.wait();
+        }
         PLATFORM_CHANGED.wait_while(&mut PLATFORM.lock(), |threads| {
             threads.iter().any(keeps_vm_alive)
         })

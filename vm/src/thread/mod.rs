@@ -20,11 +20,11 @@ use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32};
 
 pub(crate) use carriers::{CARRIER_CLASS, NATIVES, carrier_object};
-pub(crate) use dump::dump_all;
+pub(crate) use dump::{blocker_of, dump_all, prepare_for_dumps};
 pub(crate) use frame::{Activation, CompiledFrame, Frame};
 pub(crate) use life::{
-    Attachment, attach, platform_counts, platform_threads, reset_peak_count, spawn_os_thread,
-    start, start_agent, wait_for_non_daemons,
+    Attachment, attach, platform_counts, platform_threads, reset_peak_count, spawn_joinable,
+    spawn_os_thread, start, start_agent, wait_for_non_daemons,
 };
 pub(crate) use monitor::{Held, is_biasing, use_biased_locking};
 pub(crate) use mounts::{carrier_of, has_virtual_threads, inside_now, mounted_on, report_mounts};
@@ -32,7 +32,7 @@ pub(crate) use park::{interrupt, set_interrupted, unpark};
 use pirn::vm::{Guest, Locker, World};
 use pirn_heap::{Mutator, Roots};
 pub(crate) use stack::{Slot, Stack};
-pub(crate) use status::{Status, guest_of, is_virtual, name_of, share};
+pub(crate) use status::{Status, guest_of, id_of, is_virtual, name_of, share};
 
 use crate::class::Loader;
 use crate::compiler;
@@ -107,6 +107,8 @@ unsafe impl Sync for State {}
 impl State {
     fn new(object: Option<Obj>, is_virtual: bool, stack_bytes: usize) -> Self {
         static SEED: AtomicU32 = AtomicU32::new(1);
+        let seed = crate::explore::hash_seed()
+            .unwrap_or_else(|| SEED.fetch_add(1, Relaxed).wrapping_mul(0x9E37_79B9));
         Self {
             stack: Stack::new(stack_bytes),
             locals: Locals::default(),
@@ -125,7 +127,7 @@ impl State {
             is_virtual,
             is_announced: Cell::new(false),
             is_out_of_memory: Cell::new(false),
-            random: Cell::new(SEED.fetch_add(1, Relaxed).wrapping_mul(0x9E37_79B9) | 1),
+            random: Cell::new(seed | 1),
             rare: RefCell::default(),
         }
     }
@@ -144,6 +146,10 @@ impl State {
     /// As [`with_rare`](Self::with_rare), if the thread has needed any of that.
     pub(crate) fn with_any_rare<T>(&self, action: impl FnOnce(&mut Rare) -> T) -> Option<T> {
         self.rare.borrow_mut().as_deref_mut().map(action)
+    }
+
+    pub(crate) fn reseed(&self, seed: u32) {
+        self.random.set(seed | 1);
     }
 
     /// A xorshift generator, for identity hashes.

@@ -3,12 +3,13 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use pirn::vm::Guest;
 
 use super::status::with_guest;
 use super::{State, Status};
+use crate::os;
 use crate::prelude::*;
 
 static IS_INTERRUPTED: KnownField<u8> = KnownField::new("java/lang/Thread", "interrupted");
@@ -88,7 +89,7 @@ impl JavaThread {
 
     pub(crate) fn sleep(&self, duration: Duration) -> Result {
         let (start, message) = (
-            Instant::now(),
+            os::monotonic_nanos(),
             (!self.is_virtual).then_some("sleep interrupted"),
         );
         self.heed_interrupt(message)?;
@@ -98,7 +99,8 @@ impl JavaThread {
         }
         while self
             .wait_as(Status::Sleeping, || {
-                self.locker.sleep(duration.saturating_sub(start.elapsed()))
+                let slept = Duration::from_nanos((os::monotonic_nanos() - start) as u64);
+                self.locker.sleep(duration.saturating_sub(slept))
             })
             .is_err()
         {

@@ -90,6 +90,10 @@ pub(crate) fn name_of(thread: Obj) -> String {
         .unwrap_or_default()
 }
 
+pub(crate) fn id_of(thread: Obj) -> i64 {
+    ID.get(thread)
+}
+
 pub(super) fn is_daemon(thread: Obj) -> bool {
     FIELDS
         .get_raw(thread)

@@ -65,7 +65,7 @@ impl Director {
                 let usual = || waiting(wait.reason()).into();
                 line.what = place.action.clone().unwrap_or_else(usual);
                 if let Some(&holder) = place.holder.and_then(|id| self.numbers.get(&id)) {
-                    line.what += &format!(" that {} holds", self.name(holder));
+                    line.what += &format!(", held by {}", self.name(holder));
                 }
             }
             _ => {}

@@ -5,8 +5,9 @@ mod collector;
 mod object_model;
 mod tracing;
 
+use std::mem;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, Once, OnceLock};
+use std::sync::{Arc, OnceLock};
 
 use mmtk::util::constants::BYTES_IN_PAGE;
 use mmtk::util::heap::vm_layout::VMLayout;
@@ -16,6 +17,7 @@ use mmtk::util::{Address, VMMutatorThread, VMThread};
 use mmtk::vm::VMBinding;
 use mmtk::vm::slot::UnimplementedMemorySlice;
 use mmtk::{MMTK, MMTKBuilder, memory_manager};
+use parking_lot::Mutex;
 
 pub(crate) use allocator::Allocator;
 pub(crate) use tracing::survivor;
@@ -60,6 +62,16 @@ pub(crate) struct Engine {
     mmtk: Box<MMTK<Java>>,
 }
 
+/// What has become of the collector threads.
+#[derive(PartialEq, Eq)]
+enum Crew {
+    Unstarted,
+    Working,
+    Dismissed,
+}
+
+static CREW: Mutex<Crew> = Mutex::new(Crew::Unstarted);
+
 static INSTANCE: OnceLock<Engine> = OnceLock::new();
 
 /// What MMTk takes for the heap's size, which it needs only to bound a full collection's copying.
@@ -76,10 +88,23 @@ fn engine() -> &'static Engine {
 
 /// Starts MMTk and its threads if need be.
 pub(crate) fn with_collectors() -> &'static Engine {
-    static COLLECTORS: Once = Once::new();
-    let engine = engine();
-    COLLECTORS.call_once(|| engine.mmtk.initialize_collection(MUTATOR_THREAD.0));
+    let (engine, mut crew) = (engine(), CREW.lock());
+    match mem::replace(&mut *crew, Crew::Working) {
+        Crew::Unstarted => engine.mmtk.initialize_collection(MUTATOR_THREAD.0),
+        Crew::Dismissed => engine.mmtk.after_fork(MUTATOR_THREAD.0),
+        Crew::Working => {}
+    }
     engine
+}
+
+/// Asks the [collector threads](crate::Host::spawn_thread) to end, as they must before a fork. The
+/// host joins them, and asks for no collection until it has. The next one starts new threads.
+pub fn dismiss_collectors() {
+    let mut crew = CREW.lock();
+    if *crew == Crew::Working {
+        engine().mmtk.prepare_to_fork();
+        *crew = Crew::Dismissed;
+    }
 }
 
 fn spaces_lie_apart() -> bool {

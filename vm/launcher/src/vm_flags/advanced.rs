@@ -1,8 +1,10 @@
 //! The flags that start with `-XX:`.
 
+use std::time::Duration;
+
 use self::Meaning::*;
 use super::{Outcome, Refusal, set_property, size};
-use crate::Options;
+use crate::{Exploration, Options};
 
 #[derive(Clone, Copy)]
 enum Meaning {
@@ -53,6 +55,26 @@ const FLAGS: &[(&str, Meaning)] = &[
     ("FirstSafepointId", Number(1, 1 << 62, |options, id| options.first_safepoint_id = Some(id as u64),
         |options| Some(options.first_safepoint_id? as usize))),
     ("ReproduceError113", switch!(reproduce_error_113)),
+    ("ExploreSchedules", Number(1, 1 << 62, |options, count| exploring(options).schedules = count as u64,
+        |options| Some(options.exploration.as_ref()?.schedules as usize))),
+    ("ExploreFirstSeed", Number(0, 1 << 62, |options, seed| exploring(options).first_seed = seed as u64,
+        |options| Some(options.exploration.as_ref()?.first_seed as usize))),
+    ("ExploreStrategy", Text(|options, name| {
+        exploring(options).strategy = Some(name.into());
+        Ok(())
+    })),
+    ("ExploreMaxSteps", Number(1, ANY, |options, steps| exploring(options).max_steps = Some(steps as u64),
+        |options| Some(options.exploration.as_ref()?.max_steps? as usize))),
+    ("ExploreMaxStall", Number(0, ANY, |options, millis| {
+        exploring(options).max_stall = Some(Duration::from_millis(millis as u64));
+    }, |options| Some(options.exploration.as_ref()?.max_stall?.as_millis() as usize))),
+    ("ExplorePatience", Number(1, i32::MAX as usize, |options, millis| {
+        exploring(options).patience = Some(Duration::from_millis(millis as u64));
+    }, |options| Some(options.exploration.as_ref()?.patience?.as_millis() as usize))),
+    ("ReplaySchedule", Text(|options, token| {
+        exploring(options).token = Some(token.into());
+        Ok(())
+    })),
     ("DisableExplicitGC", Switch(|options, on| options.explicit_gc = !on, |options| !options.explicit_gc)),
     ("ReduceSignalUsage", switch!(reduce_signals)),
     ("DisableAttachMechanism", switch!(attach_disabled)),
@@ -80,6 +102,10 @@ const FLAGS: &[(&str, Meaning)] = &[
 /// The names that HotSpot 25 accepts, which tell a flag to ignore from a slip of the finger.
 const HOTSPOT_SWITCHES: &str = include_str!("hotspot-switches.txt");
 const HOTSPOT_VALUES: &str = include_str!("hotspot-values.txt");
+
+fn exploring(options: &mut Options) -> &mut Exploration {
+    options.exploration.get_or_insert_default()
+}
 
 fn known_flags() -> impl Iterator<Item = (&'static str, Meaning)> {
     let ignored = |names: &'static str, meaning: Meaning| {

@@ -69,6 +69,17 @@ pub(crate) fn read(
     }
 
     size::check(options)?;
+    if let Some(exploration) = &options.exploration {
+        if exploration.schedules == 0 && exploration.token.is_none() {
+            let message = "The -XX:Explore options need -XX:ExploreSchedules=COUNT";
+            return Err(Exit::bad_vm_flag(message));
+        }
+        // A handler would run at no fixed step, and compiled code has no steps.
+        options.reduce_signals = true;
+        options.compilation.is_enabled = false;
+        // A revocation would stop the world in each schedule.
+        options.biased_locking = false;
+    }
     if let Ok(path) = env::join_paths(&options.boot_class_path)
         && !path.is_empty()
     {
