@@ -162,7 +162,7 @@ impl RawMutex {
                 return Ok(());
             }
         }
-        self.lock_contended(caller, reason, limit)
+        self.lock_contended(caller, reason, limit.deadline, limit.cancellable)
     }
 
     #[inline(always)]
@@ -211,18 +211,22 @@ impl RawMutex {
     }
 
     /// Under `compact_stacks` each waiter pays for this frame, so its steps are not inlined. Its
-    /// arguments come in registers, and cost the caller's frame nothing.
+    /// arguments come in registers, as a whole `Limit` would not, and cost the caller's frame nothing.
     #[cold]
     fn lock_contended(
         &self,
         caller: &'static Record,
         reason: WaitReason,
-        limit: Limit,
+        deadline: Instant,
+        cancellable: bool,
     ) -> Result<(), GaveUp> {
         if caller.state.load().must_yield() {
-            // Were the limit passed on whole, each caller would have to copy it to its stack.
-            return self.lock_after_yielding(reason, limit.deadline, limit.cancellable);
+            return self.lock_after_yielding(reason, deadline, cancellable);
         }
+        let limit = Limit {
+            deadline,
+            cancellable,
+        };
         self.wait_for_lock(Waiting::new(caller, reason, &self.word, limit))
     }
 
