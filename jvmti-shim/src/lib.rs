@@ -46,7 +46,7 @@ mod walk;
 pub use c::{SLOTS, Slot};
 pub use capabilities::Capabilities;
 pub use events::Event;
-pub use jni::MinimalJni;
+pub use jni::{JNI_VERSION, JNI_VERSIONS, MinimalJni};
 pub use loader::LoadError;
 pub use posts::MonitorEvent;
 pub use runtime::RuntimeAgents;

@@ -14,8 +14,8 @@ use crate::c::guard;
 use crate::host::{Host, Jni};
 use crate::{Jvmti, Result, sys};
 
-/// The versions of JNI that `GetEnv` accepts, oldest first.
-const VERSIONS: [jint; 11] = [
+/// The versions of JNI that `GetEnv` accepts, oldest first. A host with a JNI of its own may use it too.
+pub const JNI_VERSIONS: [jint; 11] = [
     JNI_VERSION_1_1,
     JNI_VERSION_1_2,
     JNI_VERSION_1_4,
@@ -28,6 +28,9 @@ const VERSIONS: [jint; 11] = [
     JNI_VERSION_21,
     JNI_VERSION_24,
 ];
+
+/// The newest of [`JNI_VERSIONS`], which `GetVersion` answers.
+pub const JNI_VERSION: jint = JNI_VERSIONS[JNI_VERSIONS.len() - 1];
 
 /// What the body of a JNI function works with.
 struct Call<'jvmti, H: Host> {
@@ -50,7 +53,7 @@ impl<H: Host<Jni = MinimalJni<H>>> Call<'_, H> {
     fn get_env(&self, version: jint) -> Result<*mut c_void, jint> {
         if version & sys::JVMTI_VERSION_MASK_INTERFACE_TYPE == sys::JVMTI_VERSION_INTERFACE_JVMTI {
             self.jvmti.new_environment(version).map(<*mut _>::cast)
-        } else if !VERSIONS.contains(&version) {
+        } else if !JNI_VERSIONS.contains(&version) {
             Err(JNI_EVERSION)
         } else if self
             .caller()
@@ -139,7 +142,7 @@ interface! {
 interface! {
     fn native_table() -> JNINativeInterface_[v24] = native_table_base();
 
-    fn GetVersion(_call) -> jint, else JNI_ERR => JNI_VERSION_24;
+    fn GetVersion(_call) -> jint, else JNI_ERR => JNI_VERSION;
     fn GetJavaVM(call, out: *mut *mut JavaVM) -> jint, else JNI_ERR
         // SAFETY: the agent's contract.
         => unsafe { return_pointer(out, Ok(call.jni.java_vm())) };

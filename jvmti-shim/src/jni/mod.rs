@@ -12,6 +12,7 @@ use jni_sys::{JNIEnv, JNIInvokeInterface_, JNINativeInterface_, JavaVM, jobject}
 
 use crate::host::{Host, Jni};
 use crate::{Error, Jvmti, Result};
+pub use functions::{JNI_VERSION, JNI_VERSIONS};
 use references::References;
 
 /// A `JavaVM`, a `JNIEnv` and handles for a host whose only objects are its threads.

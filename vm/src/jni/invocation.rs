@@ -5,14 +5,13 @@ use std::ffi::{CStr, c_void};
 use std::ptr;
 
 use jni_sys::{
-    JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1, JNI_VERSION_1_2,
-    JNI_VERSION_1_4, JNI_VERSION_1_6, JNI_VERSION_1_8, JNI_VERSION_9, JNI_VERSION_10,
-    JNI_VERSION_19, JNI_VERSION_20, JNI_VERSION_21, JNI_VERSION_24,
+    JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JNI_VERSION_1_1,
     JNIInvokeInterface__reserved as Functions, JavaVM, JavaVMAttachArgs, JavaVMInitArgs, jint,
     jsize,
 };
 use pirn::vm::ThreadLease;
 use pirn_jvmti::sys::{JVMTI_VERSION_INTERFACE_JVMTI, JVMTI_VERSION_MASK_INTERFACE_TYPE};
+use pirn_jvmti::{JNI_VERSION, JNI_VERSIONS};
 
 use super::entry::{Done, serve};
 use super::env::Env;
@@ -20,20 +19,6 @@ use super::functions::Constant;
 use crate::prelude::*;
 use crate::thread::{self, Attachment};
 use crate::{jvmti, launch};
-
-pub(super) const VERSION: jint = JNI_VERSION_24;
-const OLDER_VERSIONS: [jint; 10] = [
-    JNI_VERSION_1_1,
-    JNI_VERSION_1_2,
-    JNI_VERSION_1_4,
-    JNI_VERSION_1_6,
-    JNI_VERSION_1_8,
-    JNI_VERSION_9,
-    JNI_VERSION_10,
-    JNI_VERSION_19,
-    JNI_VERSION_20,
-    JNI_VERSION_21,
-];
 
 static SHUT_DOWN: KnownMethod = KnownMethod::new("java/lang/Shutdown", "shutdown", "()V");
 
@@ -59,7 +44,7 @@ pub(crate) fn java_vm() -> *mut JavaVM {
 }
 
 pub(super) fn supports(version: jint) -> bool {
-    version == VERSION || OLDER_VERSIONS.contains(&version)
+    JNI_VERSIONS.contains(&version)
 }
 
 unsafe extern "system" fn get_env(_: *mut JavaVM, out: *mut *mut c_void, version: jint) -> jint {
@@ -97,7 +82,7 @@ unsafe extern "system" fn attach<const IS_DAEMON: bool>(
                 return JNI_ERR;
             }
         }
-        get_env(vm, out, VERSION)
+        get_env(vm, out, JNI_VERSION)
     }
 }
 

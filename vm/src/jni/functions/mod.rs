@@ -22,8 +22,8 @@ use crate::prelude::*;
 #[repr(transparent)]
 pub(super) struct Constant<T>(pub(super) T);
 
-// SAFETY: neither it nor what it points to is ever written.
-unsafe impl<T> Sync for Constant<T> {}
+// SAFETY: a `Copy` type holds no cell, and each of these points only to functions or to another.
+unsafe impl<T: Copy> Sync for Constant<T> {}
 
 pub(super) fn table() -> JNIEnv {
     (&raw const FUNCTIONS.0).cast()
@@ -90,7 +90,7 @@ static FUNCTIONS: Constant<Functions> = Constant(unsafe {
         reserved1: ptr::null_mut(),
         reserved2: ptr::null_mut(),
         reserved3: ptr::null_mut(),
-        GetVersion: entry(|_: &JavaThread| invocation::VERSION),
+        GetVersion: entry(|_: &JavaThread| pirn_jvmti::JNI_VERSION),
         GetJavaVM: entry(get_java_vm),
         RegisterNatives: entry(link::register),
         UnregisterNatives: entry(link::unregister),
