@@ -117,6 +117,10 @@ pub(crate) unsafe fn end(traced: Bytes, engine_occupied: usize) {
     };
     drop(unmoved);
     let outcome = heap.sizing.record(plan, traced, occupied, since.elapsed());
+    // SAFETY: the caller's promise.
+    let discard = || unsafe { engine::discard_free_pages() };
+    heap.sizing
+        .allow_for_free_pages(engine_occupied, engine::resident_bytes, discard);
 
     let are_pending = references::has_pending_references();
     heap.host.resume_world();

@@ -123,3 +123,12 @@ fn reserve_addresses() -> io::Result<()> {
 pub fn usage() -> Usage {
     heap().sizing.usage()
 }
+
+/// The bytes of the heap that are in memory, whether they hold objects or not. It asks the kernel
+/// about each page, and any thread may call it at any time.
+///
+/// # Panics
+/// Before [`start`].
+pub fn resident_bytes() -> usize {
+    os::resident_bytes(UNMOVED) + engine::resident_bytes()
+}

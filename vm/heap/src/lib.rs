@@ -20,6 +20,7 @@
 //! | when a collection happens, and of which kind | `sizing.rs` |
 //! | how threads ask for one and wait for it | `collection.rs` |
 //! | soft, weak, final and phantom references | `references.rs` |
+//! | when free pages go back to the system | `sizing.rs`, `engine/pages.rs` |
 //! | all that touches MMTk | `engine/` |
 
 #[cfg(not(all(
@@ -47,7 +48,7 @@ mod unmoved;
 
 pub use addresses::MAX_HEAP_BYTES;
 pub use engine::dismiss_collectors;
-pub use heap::{MIN_HEAP_BYTES, Settings, StartError, start, usage};
+pub use heap::{MIN_HEAP_BYTES, Settings, StartError, resident_bytes, start, usage};
 pub use host::{Host, Roots};
 pub use mutator::Mutator;
 pub use object::{

@@ -171,6 +171,7 @@ impl Mutator {
     fn collect_and_allocate(shape: u32, size: usize) -> Option<Obj> {
         let mut depth = Depth::Young;
         loop {
+            heap().sizing.note_awaited(size);
             let outcome = collection::collect(depth);
             if size <= outcome.room {
                 // SAFETY: it is this OS thread's, which may be another than before the wait.

@@ -13,6 +13,7 @@
 //!
 //! The bits of a large array's elements belong to no object, and serve as its cards.
 
+use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -42,6 +43,13 @@ fn mask(object: Obj) -> u8 {
 #[inline(always)]
 pub(crate) fn is_set(object: Obj) -> bool {
     byte_for(object.start()).load(Relaxed) & mask(object) != 0
+}
+
+/// Whether a bit or a card is set for any of these pages.
+pub(crate) fn is_any_set(pages: Range<usize>) -> bool {
+    pages
+        .step_by(COVERED_BYTES)
+        .any(|address| byte_for(address).load(Relaxed) != 0)
 }
 
 /// Returns whether this call changed the bit.

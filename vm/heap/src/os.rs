@@ -63,11 +63,25 @@ pub(crate) unsafe fn unmap(range: Range<usize>) {
 /// Gives the pages back. They read as zeros afterwards.
 ///
 /// # Safety
-/// `range` is whole granules from [`map_zeros`], and nothing is using it.
+/// `range` is whole pages of private anonymous memory, and nothing is using it.
 pub(crate) unsafe fn discard(range: Range<usize>) {
     // SAFETY: the caller's promise.
     let result = unsafe { libc::madvise(start_of(&range), range.len(), libc::MADV_DONTNEED) };
     assert_eq!(result, 0, "madvise: {}", io::Error::last_os_error());
+}
+
+pub(crate) fn page_bytes() -> usize {
+    // SAFETY: it takes no pointer.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// How much of `range`, which is whole mapped pages, is in memory.
+pub(crate) fn resident_bytes(range: Range<usize>) -> usize {
+    let mut pages = vec![0_u8; range.len().div_ceil(page_bytes())];
+    // SAFETY: the kernel writes one byte for each page.
+    let result = unsafe { libc::mincore(start_of(&range), range.len(), pages.as_mut_ptr()) };
+    assert_eq!(result, 0, "mincore: {}", io::Error::last_os_error());
+    pages.iter().filter(|&&page| page & 1 != 0).count() * page_bytes()
 }
 
 /// Asks for transparent huge pages, and returns whether the kernel knows of them.

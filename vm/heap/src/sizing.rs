@@ -3,6 +3,9 @@
 //! A young collection sweeps all blocks and may rescan a huge array, so the nursery grows with the
 //! heap. A full one comes when the heap has doubled since the last. Both keep the total work
 //! linear in what is allocated. The nursery also grows while collections take much of the time.
+//!
+//! Free pages that MMTk keeps in memory count towards the maximum, since the next objects may go
+//! to another space. They are given back only if they leave too little room, as reuse is quicker.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -19,6 +22,9 @@ const MAX_NURSERY: usize = 256 * MIB;
 const RUNS_A_PAUSE: u32 = 24;
 /// A heap below this size is not worth a full collection.
 const MIN_FULL_AT: usize = 64 * MIB;
+/// Free pages may take the heap past its maximum by one part in so many. With no such margin, a
+/// nursery of half the room would be given back and touched again at each collection.
+const FREE_PAGES_MARGIN: usize = 16;
 /// Under stress, one collection in so many is full.
 const STRESS_PERIOD: u64 = 8;
 
@@ -37,6 +43,8 @@ pub struct Usage {
     pub full_collections: u64,
     /// How long they took together, with the time to stop the world.
     pub paused: Duration,
+    /// When the last full collection ended, or else when the heap started.
+    pub last_full: Instant,
 }
 
 /// How hard a collection tries. Each does all that those before it do.
@@ -112,12 +120,18 @@ struct History {
     full_collections: u64,
     paused: Duration,
     ended: Option<Instant>,
+    full_ended: Option<Instant>,
+    /// At least what MMTk's spaces have in memory. It saves asking the kernel each time.
+    resident: usize,
 }
 
 pub(crate) struct Sizing {
     initial: usize,
     max: usize,
     stress: Option<usize>,
+    started: Instant,
+    /// The bytes of the allocations that wait for a collection.
+    awaited: AtomicUsize,
     /// Since the last collection.
     allocated: AtomicUsize,
     /// The part of `allocated` that a young collection cannot free.
@@ -125,6 +139,8 @@ pub(crate) struct Sizing {
     /// The limits of `allocated`. They change only while the world is stopped.
     nursery: AtomicUsize,
     room: AtomicUsize,
+    /// `room`, less the free pages that are in memory.
+    fresh_room: AtomicUsize,
     history: Mutex<History>,
 }
 
@@ -134,10 +150,13 @@ impl Sizing {
             initial,
             max,
             stress,
+            started: Instant::now(),
+            awaited: AtomicUsize::new(0),
             allocated: AtomicUsize::new(0),
             born_old: AtomicUsize::new(0),
             nursery: AtomicUsize::new(0),
             room: AtomicUsize::new(0),
+            fresh_room: AtomicUsize::new(max),
             history: Mutex::default(),
         };
         sizing.open_nursery(0, 0);
@@ -156,10 +175,13 @@ impl Sizing {
 
     /// Counts `bytes` as allocated, unless a collection must come first.
     pub(crate) fn try_charge(&self, bytes: usize, limit: Limit) -> bool {
-        let (nursery, room) = (self.nursery.load(Relaxed), self.room.load(Relaxed));
+        let (nursery, room) = match limit {
+            Limit::Nursery => (self.nursery.load(Relaxed), self.fresh_room.load(Relaxed)),
+            Limit::Heap => (usize::MAX, self.room.load(Relaxed)),
+        };
         let charged = self.allocated.fetch_update(Relaxed, Relaxed, |before| {
             let after = before.checked_add(bytes)?;
-            (after <= room && (before < nursery || limit == Limit::Heap)).then_some(after)
+            (after <= room && before < nursery).then_some(after)
         });
         charged.is_ok()
     }
@@ -172,6 +194,10 @@ impl Sizing {
 
     pub(crate) fn note_born_old(&self, bytes: usize) {
         self.born_old.fetch_add(bytes, Relaxed);
+    }
+
+    pub(crate) fn note_awaited(&self, bytes: usize) {
+        self.awaited.fetch_add(bytes.min(self.max), Relaxed);
     }
 
     /// Plans a collection of at least the `wanted` depth.
@@ -201,6 +227,8 @@ impl Sizing {
         let born_old = self.born_old.swap(0, Relaxed);
         let waste = occupied.engine.saturating_sub(traced.engine);
         history.paused += pause;
+        // Rounding up to pages never doubles an object, and each survivor may have been copied.
+        history.resident += 2 * self.allocated.load(Relaxed) + traced.engine;
         history.occupied = occupied.total();
         let ran = history
             .ended
@@ -215,6 +243,7 @@ impl Sizing {
         let room = self.open_nursery(history.occupied, paced);
         if plan.is_full() {
             history.full_collections += 1;
+            history.full_ended = history.ended;
             history.kept = traced;
             history.is_fragmented = waste > traced.engine.max(self.max.min(MIN_FULL_AT) / 8);
             history.full_at = (2 * history.occupied)
@@ -236,6 +265,30 @@ impl Sizing {
                 Depth::ClearingSoft | Depth::Compacting => None,
             },
         }
+    }
+
+    /// Follows [`record`](Self::record), and takes MMTk's free pages out of the room. If the nursery
+    /// and the awaited allocations would then not fit, it has those pages discarded instead.
+    pub(crate) fn allow_for_free_pages(
+        &self,
+        occupied: usize,
+        measure_resident: impl FnOnce() -> usize,
+        discard: impl FnOnce(),
+    ) {
+        let (mut history, began) = (self.history.lock(), Instant::now());
+        let (room, awaited) = (self.room.load(Relaxed), self.awaited.swap(0, Relaxed));
+        let wanted = room.min(awaited + self.nursery.load(Relaxed));
+        let excused = occupied + self.max / FREE_PAGES_MARGIN;
+        let left = |resident: usize| room.saturating_sub(resident.saturating_sub(excused));
+        if left(history.resident) < wanted {
+            history.resident = measure_resident();
+        }
+        if left(history.resident) < wanted {
+            discard();
+            history.resident = occupied;
+        }
+        self.fresh_room.store(left(history.resident), Relaxed);
+        history.paused += began.elapsed();
     }
 
     /// Returns the room below the maximum.
@@ -263,6 +316,7 @@ impl Sizing {
             young_collections: history.young_collections,
             full_collections: history.full_collections,
             paused: history.paused,
+            last_full: history.full_ended.unwrap_or(self.started),
         }
     }
 }

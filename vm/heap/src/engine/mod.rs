@@ -3,6 +3,7 @@
 mod allocator;
 mod collector;
 mod object_model;
+mod pages;
 mod tracing;
 
 use std::mem;
@@ -20,6 +21,7 @@ use mmtk::{MMTK, MMTKBuilder, memory_manager};
 use parking_lot::Mutex;
 
 pub(crate) use allocator::Allocator;
+pub(crate) use pages::{discard_free_pages, resident_bytes};
 pub(crate) use tracing::survivor;
 
 use crate::addresses::{ENGINE, GIB, MAX_HEAP_APART, REACH, SPACE_BYTES};
@@ -161,11 +163,14 @@ impl Engine {
         memory_manager::used_bytes(&self.mmtk)
     }
 
-    /// Sets how much the collection may move.
+    /// Readies a collection, and sets how much it may move.
     ///
     /// # Safety
     /// The world is stopped, and the other collectors are idle.
     unsafe fn prepare(&self, plan: Plan) {
+        if plan.is_full() {
+            pages::forget_large_survivors();
+        }
         let addresses = if spaces_lie_apart() {
             SPACE_BYTES
         } else {

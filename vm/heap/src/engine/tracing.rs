@@ -5,12 +5,12 @@ use mmtk::scheduler::GCWorker;
 use mmtk::util::{ObjectReference, VMWorkerThread};
 use mmtk::vm::{ObjectTracer, ObjectTracerContext, RootsWorkFactory, Scanning, SlotVisitor};
 
-use super::Java;
 use super::collector::{self, Collector};
 use super::object_model::{from_mmtk, to_mmtk};
+use super::{Java, pages};
 use crate::addresses::UNMOVED;
 use crate::host::{Batch, Roots};
-use crate::object::{Obj, Slot};
+use crate::object::{MAX_SMALL_BYTES, Obj, Slot};
 use crate::references::{self, Discovered};
 use crate::shape::{Layout, Shape};
 use crate::{collection, old_bits};
@@ -52,9 +52,13 @@ impl Scanning<Java> for Java {
         let (collector, object) = (Collector::of(thread), from_mmtk(object));
         // SAFETY: tracing reaches only valid objects.
         let layout = unsafe { Layout::of(object) };
-        collector.count(object, layout.size());
+        let size = layout.size();
+        collector.count(object, size);
         if !object.is_in_unmoved_space() {
             old_bits::set_with_neighbours(object);
+            if size > MAX_SMALL_BYTES {
+                pages::note_large_survivor(object, size);
+            }
         }
         let mut skipped = None;
         if let Shape::Instance { reference, .. } = layout.shape

@@ -225,3 +225,30 @@ fn an_array_that_grows_in_steps_gives_back_its_addresses_and_pages() {
         assert!(process_bytes("VmRSS") < 50 * MIB);
     });
 }
+
+#[test]
+fn pages_that_one_space_has_freed_make_way_for_the_others() {
+    const MAX: usize = 96 * MIB;
+    with_heap(at_most(MAX), || {
+        collect_fully();
+        let (list, before) = (Handle::of(None, None), process_bytes("VmRSS"));
+        let mut survivors = Vec::new();
+        for size in [2000, 40_000, 3 * MIB, 16_000, MIB, 70 * MIB] {
+            let count = 70 * MIB / size;
+            for index in 0..count {
+                push(list, size).unwrap();
+                let payload = load(list.object(), 1).unwrap();
+                contents(payload).fill(0xAB);
+                if size <= MIB && [count / 3, count / 2].contains(&index) {
+                    survivors.push(Handle::new(payload));
+                }
+            }
+            let grown = process_bytes("VmRSS") - before;
+            assert!(grown < MAX + MAX / 8, "{grown} with arrays of {size}");
+            list.set(None);
+        }
+        for survivor in survivors {
+            assert!(contents(survivor.object()).iter().all(|&byte| byte == 0xAB));
+        }
+    });
+}
