@@ -73,6 +73,9 @@ public class ArraysAndCasts {
         Fields copy = new MoreFields().copy();
         Observe.show("clone", copy.a, copy.b, copy.c, (int) copy.d, copy.e, copy.f, copy.g, copy.h,
                 ((MoreFields) copy).b);
+        for (String[] texts : new String[][] {{}, {"a"}, {"a", null}, {"a", "b", "c"}}) {
+            Observe.show("clone of references", (Object) texts.clone());
+        }
         Observe.attempt("not Cloneable", () -> new Plain().copy());
     }
 }

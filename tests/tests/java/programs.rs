@@ -73,6 +73,9 @@ programs! {
     formatting: "Formatting",
     reflection: "Reflection",
     annotations: "Annotations",
+    // HotSpot's top tier crashes on a string with no value.
+    internals: "-XX:TieredStopAtLevel=1 --add-opens=java.base/java.lang=ALL-UNNAMED --add-opens=java.base/jdk.internal.reflect=ALL-UNNAMED \
+        --add-opens=java.base/jdk.internal.misc=ALL-UNNAMED Internals",
     proxies: "Proxies",
     method_handles: "Handles",
     variable_handles: "VariableHandles",

@@ -25,7 +25,10 @@ public class Beans {
         MemoryUsage heap = memory.getHeapMemoryUsage();
         Observe.show("memory", heap.getUsed() > ballast.length, heap.getMax() == Runtime.getRuntime().maxMemory(),
             memory.getNonHeapMemoryUsage().getUsed() > 0, collections() > before);
-        Reference.reachabilityFence(ballast);
+        long outside = memory.getNonHeapMemoryUsage().getUsed();
+        byte[] untouched = new byte[20 << 20];
+        Observe.show("an array is all heap", Math.abs(memory.getNonHeapMemoryUsage().getUsed() - outside) < 10 << 20);
+        Reference.reachabilityFence(List.of(ballast, untouched));
     }
 
     static long collections() {

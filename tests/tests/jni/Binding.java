@@ -20,6 +20,10 @@ public class Binding {
     static native Object member(Class<?> type, boolean isStatic, String name, String descriptor);
     static native Object throwIt(Throwable thrown);
     static native void throwNew(Class<?> type, boolean hasMessage);
+    static native String throwStatus(Object thrown, Class<?> type);
+    static native String rebindOwn();
+    static native String fillWithMisfit();
+    static native long inspectionAge();
     static native Object caught(Runnable runnable);
     static native void throwThenRun(Throwable thrown, Runnable runnable);
     static native boolean describeAndCheck(Throwable thrown);
@@ -44,6 +48,9 @@ public class Binding {
         classes();
         members();
         exceptions();
+        System.gc();
+        Thread.sleep(20);
+        Observe.show("since the collection", inspectionAge() >= 19);
     }
 
     static void linking() throws IOException {
@@ -105,6 +112,23 @@ public class Binding {
         }));
         Observe.attempt("replaced", () -> throwThenRun(new Error("first"), () -> Objects.checkIndex(1, 0)));
         Observe.show("still pending", describeAndCheck(new Error("described")));
+    }
+
+    /** Calls that fail here, and that HotSpot answers with success. */
+    static class Refused extends Exception {
+        Refused(String message) {
+            throw new IllegalStateException("in the constructor");
+        }
+
+        public static void main(String[] arguments) {
+            System.load(System.getProperty("library"));
+            for (Class<?> type : List.of(Error.class, Refused.class, UncheckedIOException.class, String.class)) {
+                System.out.println(throwStatus(null, type));
+            }
+            System.out.println(throwStatus("text", null));
+            System.out.println(rebindOwn());
+            System.out.println(fillWithMisfit());
+        }
     }
 
     /** Ends by FatalError. */

@@ -31,6 +31,7 @@ public class Data {
     static native Object load(Object[] array, int index);
     static native void store(Object[] array, int index, Object value);
     static native String hexOfUtf(String string);
+    static native int lengthOfBlankString();
     static native String copyString(String string, int way);
     static native String substring(String string, int start, int length, boolean isUtf);
     static native ByteBuffer wrap(long capacity);
@@ -83,6 +84,7 @@ public class Data {
     }
 
     static void strings() {
+        Observe.show("not constructed", lengthOfBlankString());
         for (String text : List.of("", "plain", "caf\u00e9\0!", "\u20ac\ud83d\ude00", "lone \ud83d")) {
             Observe.show("utf", hexOfUtf(text), IntStream.range(0, 3).allMatch(way -> copyString(text, way).equals(text)));
         }

@@ -81,6 +81,33 @@ NATIVE(jobject, throwIt, jthrowable thrown) {
 
 NATIVE(void, throwNew, jclass class, jboolean has_message) { JNI(ThrowNew, class, has_message ? "caf\xc3\xa9" : NULL); }
 
+/* The status of a call, and the exception that it left. */
+static jobject outcome(JNIEnv *env, jint status) {
+    jthrowable thrown = JNI(ExceptionOccurred);
+    JNI(ExceptionClear);
+    jmethodID to_string = JNI(GetMethodID, JNI(GetObjectClass, thrown), "toString", "()Ljava/lang/String;");
+    jstring description = JNI(CallObjectMethod, thrown, to_string);
+    BYTES(text, description);
+    return TEXT("%d %s", status, text);
+}
+
+NATIVE(jobject, throwStatus, jobject thrown, jclass class) {
+    return outcome(env, thrown ? JNI(Throw, thrown) : JNI(ThrowNew, class, "made"));
+}
+
+NATIVE(jobject, rebindOwn) {
+    JNINativeMethod row = {"hashCode", "()I", (void *) one};
+    return outcome(env, JNI(RegisterNatives, JNI(FindClass, "java/lang/Object"), &row, 1));
+}
+
+NATIVE(jobject, fillWithMisfit) {
+    return outcome(env, JNI(NewObjectArray, 1, JNI(FindClass, "java/lang/Number"), own) ? JNI_OK : JNI_ERR);
+}
+
+jlong JVM_MaxObjectInspectionAge(void);
+
+NATIVE(jlong, inspectionAge) { return JVM_MaxObjectInspectionAge(); }
+
 NATIVE(jobject, caught, jobject runnable) {
     run(env, runnable);
     jboolean was_pending = JNI(ExceptionCheck);

@@ -63,6 +63,8 @@ NATIVE(jobject, hexOfUtf, jstring string) {
                 JNI(GetStringUTFLengthAsLong, string));
 }
 
+NATIVE(jint, lengthOfBlankString) { return JNI(GetStringLength, JNI(AllocObject, JNI(FindClass, "java/lang/String"))); }
+
 NATIVE(jobject, copyString, jstring string, jint way) {
     jsize length = JNI(GetStringLength, string);
     jchar units[64];

@@ -121,6 +121,25 @@ fn a_fatal_error_ends_the_process_with_its_message() {
 }
 
 #[test]
+fn a_call_that_cannot_do_its_work_fails_and_says_why() {
+    let Some(program) = Program::compile_or_skip("Binding") else {
+        return;
+    };
+    let ending = program.run(Vm::Pirn, "Binding$Refused");
+    assert_eq!(
+        ending.assert_code(0).stdout,
+        "0 java.lang.Error: made
+-1 java.lang.IllegalStateException: in the constructor
+-1 java.lang.NoSuchMethodError: java.io.UncheckedIOException.<init>(Ljava/lang/String;)V
+-1 java.lang.IllegalArgumentException: java.lang.String is not a subclass of java.lang.Throwable
+-1 java.lang.IllegalArgumentException: java.lang.String is not a subclass of java.lang.Throwable
+-1 java.lang.UnsupportedOperationException: pirn-java implements 'int java.lang.Object.hashCode()', which cannot be rebound
+-1 java.lang.ArrayStoreException: type mismatch: can not store java.lang.Class to java.lang.Number[]
+"
+    );
+}
+
+#[test]
 fn every_import_of_the_jdks_libraries_is_exported() {
     let Some(program) = Program::compile_or_skip("Binding") else {
         return;

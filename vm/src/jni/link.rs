@@ -10,7 +10,7 @@ use libloading::Library;
 use super::entry::{Done, Parameter, Text};
 use super::native::{Function, Prepared};
 use crate::prelude::*;
-use crate::{boot, jvmti};
+use crate::{boot, jvmti, natives};
 
 static FIND_NATIVE: KnownMethod = KnownMethod::new(
     "java/lang/ClassLoader",
@@ -165,6 +165,11 @@ pub(super) fn register(
                 format_args!("Method '{wanted}' {fault}"),
             ));
         };
+        let own = natives::find(method);
+        if own.full.or(own.leaf).is_some() {
+            let message = format_args!("pirn-java implements '{method}', which cannot be rebound");
+            return Err(thread.throw(Exception::UnsupportedOperation, message));
+        }
         // SAFETY: JNI's contract. A null function unbinds the method.
         let function = unsafe { mem::transmute::<*mut _, Option<Function>>(row.fnPtr) };
         let prepared = function.map(|function| Prepared::of(function, method));

@@ -131,7 +131,7 @@ fn memory_usage(thread: &JavaThread, is_heap: u8) -> Result<Ref> {
         let resident = pages
             .ok_or_else(|| unsupported(thread, "figure for memory without /proc"))?
             * os::page_size();
-        let rest = resident.saturating_sub(heap.used) as i64;
+        let rest = resident.saturating_sub(pirn_heap::resident_bytes()) as i64;
         [-1, rest, rest, -1]
     };
     thread.construct(USAGE.get(), "(JJJJ)V", &sizes.map(Value::from))

@@ -93,7 +93,7 @@ pub(super) const INTRINSICS: &[Bindings] = &[
     (
         "java/lang/String",
         &[
-            pure!("length", |this: Obj| string::length(this) as i32),
+            leaf!("length", length),
             leaf!("charAt", char_at),
             leaf!("equals", equals),
         ],
@@ -127,9 +127,21 @@ fn char_at(_: &JavaThread, this: Obj, index: i32) -> Quick<u16> {
     string::unit_at(this, index as usize).ok_or(Declined)
 }
 
-fn equals(_: &JavaThread, this: Obj, other: Option<Obj>) -> bool {
-    other.is_some_and(|other| {
-        this == other || (this.shape() == other.shape() && string::equal(this, other))
+/// `Unsafe` and JNI can make a string with no value, on which the bytecode throws.
+fn constructed(string: Obj) -> Quick<Obj> {
+    string::is_constructed(string)
+        .then_some(string)
+        .ok_or(Declined)
+}
+
+fn length(_: &JavaThread, this: Obj) -> Quick<i32> {
+    Ok(string::length(constructed(this)?) as i32)
+}
+
+fn equals(_: &JavaThread, this: Obj, other: Option<Obj>) -> Quick<bool> {
+    Ok(match other.filter(|other| other.shape() == this.shape()) {
+        Some(other) => this == other || string::equal(constructed(this)?, constructed(other)?),
+        None => false,
     })
 }
 

@@ -120,18 +120,12 @@ pub(super) const NATIVES: &[Bindings] = &[
             leaf!("setMemory0", fill),
             leaf!("copyMemory0", copy),
             leaf!("copySwapMemory0", copy_swapped),
-            leaf!(
-                "arrayBaseOffset0",
-                |_: &JavaThread, _: Unused, _: &'static Class| ELEMENTS_OFFSET as i32
-            ),
+            native!("arrayBaseOffset0", base_offset),
             native!("arrayIndexScale0", index_scale),
-            native!("objectFieldOffset0", offset_of),
-            native!("staticFieldOffset0", offset_of),
+            native!("objectFieldOffset0", offset_of::<false>),
+            native!("staticFieldOffset0", offset_of::<true>),
             native!("objectFieldOffset1", offset_by_name),
-            native!(
-                "staticFieldBase0",
-                |_: &JavaThread, _: Unused, field: Ref| reflect::field_of(field).holder()
-            ),
+            native!("staticFieldBase0", static_base),
             leaf!(
                 "shouldBeInitialized0",
                 |_: &JavaThread, _: Unused, class: &'static Class| !class.is_initialized()
@@ -296,18 +290,40 @@ fn copy_swapped(
         .for_each(<[u8]>::reverse);
 }
 
-fn index_scale(thread: &JavaThread, _: Unused, class: &'static Class) -> Result<i32> {
-    let kind = class.element_kind.ok_or_else(|| {
+fn element_kind(thread: &JavaThread, class: &Class) -> Result<Kind> {
+    class.element_kind.ok_or_else(|| {
         thread.throw(
             Exception::IllegalArgument,
             format_args!("{class} is no array class"),
         )
-    })?;
-    Ok(1 << size_shift(kind))
+    })
 }
 
-fn offset_of(_: &JavaThread, _: Unused, field: Ref) -> i64 {
-    reflect::field_of(field).offset() as i64
+fn base_offset(thread: &JavaThread, _: Unused, class: &'static Class) -> Result<i32> {
+    element_kind(thread, class).map(|_| ELEMENTS_OFFSET as i32)
+}
+
+fn index_scale(thread: &JavaThread, _: Unused, class: &'static Class) -> Result<i32> {
+    Ok(1 << size_shift(element_kind(thread, class)?))
+}
+
+/// An offset of the other sort would lead outside the object that it is then used on.
+fn field_of_sort(thread: &JavaThread, reflected: Ref, is_static: bool) -> Result<&'static Field> {
+    let field = reflect::field_of(reflected);
+    if field.is_static() == is_static {
+        return Ok(field);
+    }
+    let fault = if is_static { "is not" } else { "is" };
+    let message = format_args!("{}.{} {fault} static", field.holder(), field.name);
+    Err(thread.throw(Exception::IllegalArgument, message))
+}
+
+fn offset_of<const IS_STATIC: bool>(thread: &JavaThread, _: Unused, field: Ref) -> Result<i64> {
+    Ok(field_of_sort(thread, field, IS_STATIC)?.offset() as i64)
+}
+
+fn static_base(thread: &JavaThread, _: Unused, field: Ref) -> Result<&'static Class> {
+    Ok(field_of_sort(thread, field, true)?.holder())
 }
 
 fn offset_by_name(thread: &JavaThread, _: Unused, class: &'static Class, name: Ref) -> Result<i64> {

@@ -135,10 +135,23 @@ impl JavaThread {
             Some(_) => self.new_array(class, original.length())?,
             None => self.new_blank(class)?,
         };
-        // SAFETY: the two have one shape and size.
+        // SAFETY: the two have one shape and size, a multiple of 8. The barrier follows the stores.
         unsafe {
-            let body = pirn_heap::size_of(copy.obj()) - FIELDS_OFFSET;
-            ptr::copy_nonoverlapping(original.at(FIELDS_OFFSET), copy.at(FIELDS_OFFSET), body);
+            let size = pirn_heap::size_of(copy.obj());
+            let (from, to) = (original.obj(), copy.obj());
+            if class
+                .element_kind
+                .is_some_and(|kind| kind != Kind::Reference)
+            {
+                let body = size - FIELDS_OFFSET;
+                ptr::copy_nonoverlapping(from.at(FIELDS_OFFSET), to.at(FIELDS_OFFSET), body);
+            } else {
+                // `memcpy` might tear a reference or a volatile long that another thread is storing.
+                to.write(FIELDS_OFFSET, from.read::<i32>(FIELDS_OFFSET));
+                for offset in (FIELDS_OFFSET.next_multiple_of(8)..size).step_by(8) {
+                    to.write(offset, from.read::<i64>(offset));
+                }
+            }
             self.mutator().after_store(copy.obj());
         }
         Ok(copy)

@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::cell::RefCell;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Obj, Object};
 use crate::thread::JavaThread;
@@ -24,9 +26,10 @@ impl Ref {
     /// `slot` is null or a root, and outlasts the handle without being cleared.
     #[inline]
     pub(crate) unsafe fn from_slot(slot: *mut u32) -> Option<Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the caller's promise. The load is atomic, since a thread that is about to attach
+        // asks from outside the world, while a collector may be updating the slot.
         NonNull::new(slot)
-            .filter(|slot| unsafe { slot.read() } != 0)
+            .filter(|_| unsafe { AtomicU32::from_ptr(slot) }.load(Relaxed) != 0)
             .map(Self)
     }
 

@@ -52,14 +52,18 @@ pub(crate) fn from_name(thread: &JavaThread, name: Name<'_>) -> Result<Ref> {
     from_utf16(thread, &name.utf16().collect::<Vec<_>>())
 }
 
-/// `action` gets the string's bytes and coder, and must not let it move.
+/// `action` gets the string's bytes and coder, and must not let it move. One on which no constructor
+/// has run counts as empty.
 #[inline]
 fn with_bytes<T>(string: impl Object, action: impl FnOnce(&[u8], i8) -> T) -> T {
-    let value = VALUE.get_raw(string).expect("a string has a value");
+    let Some(value) = VALUE.get_raw(string) else {
+        return action(&[], LATIN1);
+    };
     value.with_elements(|bytes: &[i8]| action(bytemuck::cast_slice(bytes), CODER.get(string)))
 }
 
 /// Whether `object` is a string whose constructor has given it a value.
+#[inline]
 pub(crate) fn is_constructed(object: Obj) -> bool {
     object.class() == CLASS.get() && VALUE.get_raw(object).is_some()
 }

@@ -6,11 +6,10 @@ mod unreached;
 
 use std::ffi::{c_char, c_void};
 use std::fs;
-use std::time::Instant;
 
 use jni_sys::{JNIEnv, jboolean, jclass, jint, jlong, jobject};
+use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
-use parking_lot::{Mutex, RawMutex};
 
 use super::entry::{entry, serve};
 use crate::prelude::*;
@@ -90,17 +89,10 @@ extern "C" fn JVM_NanoTime(_: *mut JNIEnv, _: jclass) -> jlong {
     os::monotonic_nanos()
 }
 
-/// Milliseconds since the last full collection, counted from the first call that followed it. RMI
-/// asks for another when that is too long.
+/// Milliseconds since the last full collection. RMI asks for another when that is too long.
 #[unsafe(no_mangle)]
 extern "C" fn JVM_MaxObjectInspectionAge() -> jlong {
-    static SEEN: Mutex<Option<(u64, Instant)>> = Mutex::new(None);
-    let (count, mut seen) = (pirn_heap::usage().full_collections, SEEN.lock());
-    seen.take_if(|(then, _)| *then != count);
-    seen.get_or_insert_with(|| (count, Instant::now()))
-        .1
-        .elapsed()
-        .as_millis() as jlong
+    pirn_heap::usage().last_full.elapsed().as_millis() as jlong
 }
 
 #[unsafe(no_mangle)]

@@ -24,6 +24,13 @@ pub(super) fn new_of_objects(
 ) -> Result<Ref> {
     let class = component.checked_array_class(thread)?;
     component.initialize(thread)?;
+    if let Some(misfit) = initial.filter(|initial| !initial.is_instance_of(component)) {
+        let message = format_args!(
+            "type mismatch: can not store {} to {component}[]",
+            misfit.class()
+        );
+        return Err(thread.throw(Exception::ArrayStore, message));
+    }
     let array = thread.new_array(class, thread.check_length(length)?)?;
     if initial.is_some() {
         (0..array.length()).for_each(|index| array.set_element(thread, index, initial));

@@ -13,21 +13,37 @@ use crate::{boot, thread};
 static PRINT_STACK_TRACE: KnownMethod =
     KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
 
-pub(super) fn throw(thread: &JavaThread, exception: Obj) -> Done {
-    let Thrown = thread.throw_object(exception);
-    Done
+/// Handlers read whatever is pending as a `Throwable`.
+fn check_throwable(thread: &JavaThread, class: &Class) -> Result {
+    if class.is_subtype_of(Exception::Throwable.class()) {
+        return Ok(());
+    }
+    let message = format_args!("{class} is not a subclass of java.lang.Throwable");
+    Err(thread.throw(Exception::IllegalArgument, message))
 }
 
-pub(super) fn throw_new(thread: &JavaThread, class: &'static Class, message: Option<Text>) -> Done {
-    let Thrown = thread.throw_made(|| match message {
+pub(super) fn throw(thread: &JavaThread, exception: Ref) -> Result<Done> {
+    check_throwable(thread, exception.class())?;
+    let Thrown = thread.throw_object(exception);
+    Ok(Done)
+}
+
+/// If the exception cannot be made, the call fails, and whatever prevented that is pending.
+pub(super) fn throw_new(
+    thread: &JavaThread,
+    class: &'static Class,
+    message: Option<Text>,
+) -> Result<Done> {
+    check_throwable(thread, class)?;
+    let exception = match message {
         Some(text) => thread.construct(
             class,
             "(Ljava/lang/String;)V",
             &[string::from_name(thread, text)?.into()],
         ),
         None => thread.construct(class, "()V", &[]),
-    });
-    Done
+    }?;
+    throw(thread, exception)
 }
 
 pub(super) unsafe extern "system" fn occurred(env: *mut JNIEnv) -> jthrowable {

@@ -103,8 +103,16 @@ fn member_parts(thread: &JavaThread, constant: Constant<'_>) -> Result<(u16, u16
     constant.member_parts().ok_or_else(|| wrong_type(thread))
 }
 
+/// An array class counts as loaded if that of its elements is.
 fn loaded(class: &Class, index: u16) -> Option<&'static Class> {
-    class.loader.loaded(class.pool().class_name(index))
+    let name = class.pool().class_name(index);
+    let dimensions = name.iter().take_while(|&&byte| byte == b'[').count();
+    let innermost = match &name.0[dimensions..] {
+        _ if dimensions == 0 => class.loader.loaded(name)?,
+        [b'L', element @ .., b';'] => class.loader.loaded(Name(element))?,
+        letter => Class::primitive(Kind::of(Name(letter))),
+    };
+    Some((0..dimensions).fold(innermost, |class, _| class.array_class()))
 }
 
 /// The reflected field or method at `index`, or null if its class would have to be loaded.
