@@ -2,13 +2,13 @@
 //!
 //! A young collection sweeps all blocks and may rescan a huge array, so the nursery grows with the
 //! heap. A full one comes when the heap has doubled since the last. Both keep the total work
-//! linear in what is allocated. The nursery also grows while collections take much of the time.
+//! linear in what is allocated. The nursery also grows while much of it survives.
 //!
 //! Free pages that MMTk keeps in memory count towards the maximum, since the next objects may go
 //! to another space. They are given back only if they leave too little room, as reuse is quicker.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
@@ -17,9 +17,9 @@ use crate::object::{ALIGNMENT, MAX_SMALL_BYTES};
 
 const MIN_NURSERY: usize = 32 * MIB;
 const MAX_NURSERY: usize = 256 * MIB;
-/// The nursery is doubled if the program has run for less than this many times as long as a young
-/// collection then takes, and halved if it has run for over four times that.
-const RUNS_A_PAUSE: u32 = 24;
+/// The nursery is doubled if more than one byte in so many survives it, and halved if under a quarter
+/// of that does. Copying a byte takes many times as long as allocating it.
+const BYTES_A_SURVIVOR: usize = 48;
 /// A heap below this size is not worth a full collection.
 const MIN_FULL_AT: usize = 64 * MIB;
 /// Free pages may take the heap past its maximum by one part in so many. With no such margin, a
@@ -119,7 +119,6 @@ struct History {
     young_collections: u64,
     full_collections: u64,
     paused: Duration,
-    ended: Option<Instant>,
     full_ended: Option<Instant>,
     /// At least what MMTk's spaces have in memory. It saves asking the kernel each time.
     resident: usize,
@@ -230,14 +229,11 @@ impl Sizing {
         // Rounding up to pages never doubles an object, and each survivor may have been copied.
         history.resident += 2 * self.allocated.load(Relaxed) + traced.engine;
         history.occupied = occupied.total();
-        let ran = history
-            .ended
-            .replace(Instant::now())
-            .map(|ended| ended.elapsed().saturating_sub(pause));
         let nursery = self.nursery.load(Relaxed);
-        let paced = match ran.filter(|_| !plan.is_full()) {
-            Some(ran) if ran < pause * RUNS_A_PAUSE => 2 * nursery,
-            Some(ran) if ran > pause * RUNS_A_PAUSE * 4 => nursery / 2,
+        let paced = match traced.engine * BYTES_A_SURVIVOR {
+            _ if plan.is_full() => nursery,
+            wanted if wanted > nursery => 2 * nursery,
+            wanted if wanted < nursery / 4 => nursery / 2,
             _ => nursery,
         };
         let room = self.open_nursery(history.occupied, paced);
