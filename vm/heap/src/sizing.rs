@@ -8,7 +8,7 @@
 //! to another space. They are given back only if they leave too little room, as reuse is quicker.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
@@ -239,7 +239,7 @@ impl Sizing {
         let room = self.open_nursery(history.occupied, paced);
         if plan.is_full() {
             history.full_collections += 1;
-            history.full_ended = history.ended;
+            history.full_ended = Some(Instant::now());
             history.kept = traced;
             history.is_fragmented = waste > traced.engine.max(self.max.min(MIN_FULL_AT) / 8);
             history.full_at = (2 * history.occupied)
