@@ -120,12 +120,9 @@ impl Chooser {
         }
     }
 
-    /// Chooses who goes next, and returns its place among `options`. The first is the usual one, and
-    /// those from `free` on are preemptions.
+    /// Chooses who goes next, and returns its place among two or more `options`. The first is the usual
+    /// one, and those from `free` on are preemptions.
     pub(super) fn next(&mut self, moment: Moment, options: &VecDeque<u32>, free: usize) -> usize {
-        if options.len() == 1 {
-            return 0;
-        }
         let random = &mut self.random;
         let rank = match &mut self.policy {
             Policy::Random { rarity } if free == 1 && random.u32(..*rarity) > 0 => 0,

@@ -36,6 +36,7 @@ impl Carrier {
     }
 
     /// Queues what other OS threads have made ready, and returns whether there was any.
+    #[inline]
     pub(crate) fn take_outside_work(&self) -> bool {
         if !self.post().is_signalled() {
             return false;

@@ -204,6 +204,7 @@ impl Carrier {
     }
 
     /// Any thread of a carrier that has no peers and no `migrate`.
+    #[inline]
     pub(crate) fn take_any_ready(&self) -> Option<Runnable> {
         let queue = &self.queue;
         (queue.next.take())

@@ -12,7 +12,7 @@ use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 use std::mem;
 
-use rustc_hash::{FxHashMap, FxHasher};
+use rustc_hash::FxHasher;
 
 use super::Cause;
 use super::chooser::Chooser;
@@ -47,6 +47,8 @@ impl Step {
 
 /// A thread of the run. Its number is its place among them, in the order of their spawns.
 struct Actor {
+    /// These rise with the numbers, since one carrier gives them all.
+    id: ThreadId,
     /// `None` once it has ended.
     thread: Option<Thread>,
     turn: Option<Runnable>,
@@ -105,7 +107,6 @@ pub(super) struct Director {
     host: Box<dyn Host>,
     run: Run,
     actors: Vec<Actor>,
-    numbers: FxHashMap<ThreadId, u32>,
     unfinished: usize,
     /// Longest ready first, but behind the current thread if that has stopped before a step.
     ready: VecDeque<u32>,
@@ -129,7 +130,6 @@ impl Director {
             host,
             run: Run::new(script),
             actors: Vec::new(),
-            numbers: FxHashMap::default(),
             unfinished: 0,
             ready: VecDeque::new(),
             eager: VecDeque::new(),
@@ -147,7 +147,6 @@ impl Director {
         for thread in self.actors.drain(..).filter_map(|actor| actor.thread) {
             carrier.withdraw_timer(thread.record());
         }
-        self.numbers.clear();
         self.ready.clear();
         self.eager.clear();
         (self.unfinished, self.current, self.stop) = (0, 0, Stop::WaitsOrEnded);
@@ -205,9 +204,20 @@ impl Director {
 
     /// Whether the end of `thread` is news, and so recent that it might not have come yet.
     pub(super) fn see_end(&mut self, thread: &Thread) -> bool {
-        self.numbers.get(&thread.id()).is_some_and(|&number| {
+        self.number_of(thread.id()).is_some_and(|number| {
             self.actors[number as usize].unseen_end.take() == Some(self.run.clock.idle_count)
         })
+    }
+
+    #[inline]
+    fn number_of(&self, id: ThreadId) -> Option<u32> {
+        // Ids mostly have no gaps, and then the guess is right.
+        let guess = id.as_u64().checked_sub(self.actors.first()?.id.as_u64())? as usize;
+        let number = match self.actors.get(guess) {
+            Some(actor) if actor.id == id => guess,
+            _ => self.actors.binary_search_by_key(&id, |it| it.id).ok()?,
+        };
+        Some(number as u32)
     }
 
     fn next_moment(&mut self, thread: u32) -> Moment {

@@ -64,7 +64,7 @@ impl Director {
             (Some(wait), Some(place)) if actor.turn.is_none() => {
                 let usual = || waiting(wait.reason()).into();
                 line.what = place.action.clone().unwrap_or_else(usual);
-                if let Some(&holder) = place.holder.and_then(|id| self.numbers.get(&id)) {
+                if let Some(holder) = place.holder.and_then(|id| self.number_of(id)) {
                     line.what += &format!(", held by {}", self.name(holder));
                 }
             }

@@ -1,6 +1,5 @@
 //! Who goes next.
 
-use std::cmp::Reverse;
 use std::hash::Hash;
 use std::mem;
 use std::time::Duration;
@@ -65,6 +64,7 @@ impl Director {
     }
 
     /// Lets time pass until a thread is to go next, and returns it.
+    #[inline(always)]
     fn decide(&mut self, stage: &Stage, carrier: &Carrier) -> Option<u32> {
         while self.unfinished > 0 {
             let deadline = carrier.earliest_deadline();
@@ -93,6 +93,7 @@ impl Director {
         None
     }
 
+    #[inline(always)]
     fn choose_next(&mut self, distance: Option<Duration>) -> u32 {
         let moment = self.next_moment(self.current);
         let (run, stays) = (&mut self.run, self.stop == Stop::BeforeAStep);
@@ -119,7 +120,10 @@ impl Director {
             if skip == Skip::May {
                 self.ready.push_back(CLOCK);
             }
-            let rank = run.chooser.next(moment, &self.ready, free);
+            let rank = match self.ready.len() {
+                1 => 0,
+                _ => run.chooser.next(moment, &self.ready, free),
+            };
             self.ready.truncate(threads);
             if rank == threads {
                 return CLOCK;
@@ -137,6 +141,7 @@ impl Director {
         self.current
     }
 
+    #[cold]
     fn pass_time(&mut self, stage: &Stage, distance: Duration, is_idle: bool) {
         let run = &mut self.run;
         if is_idle {
@@ -159,6 +164,7 @@ impl Director {
         }
     }
 
+    #[inline(always)]
     fn give_turn(&mut self, number: u32) {
         if !self.is_eager {
             self.tell(number, Self::line_of_step);
@@ -222,28 +228,36 @@ impl Director {
                            std::thread or another runtime, which no schedule controls";
             self.conclude(Some(Fault::new(Cause::Uncontrolled, message)));
         }
+        let Some(first) = carrier.take_any_ready() else {
+            return;
+        };
+        if !carrier.has_news() {
+            return self.take_in(carrier, first);
+        }
         let mut arrivals = mem::take(&mut self.arrivals);
-        while let Some(turn) = carrier.take_any_ready() {
-            arrivals.push(turn);
-        }
-        if arrivals.len() > 1 {
-            arrivals.sort_unstable_by_key(|turn| Reverse(turn.identity().id));
-        }
-        while let Some(turn) = arrivals.pop() {
-            match self.numbers.get(&turn.identity().id) {
-                Some(&number) => self.take_back(carrier, number, turn),
-                // An earlier run has left it behind.
-                None if turn.state.load().is_started() => {}
-                None => self.take_on(turn),
-            }
+        arrivals.push(first);
+        arrivals.extend(std::iter::from_fn(|| carrier.take_any_ready()));
+        arrivals.sort_unstable_by_key(|turn| turn.identity().id);
+        for turn in arrivals.drain(..) {
+            self.take_in(carrier, turn);
         }
         self.arrivals = arrivals;
     }
 
+    #[inline(always)]
+    fn take_in(&mut self, carrier: &Carrier, turn: Runnable) {
+        match self.number_of(turn.identity().id) {
+            Some(number) => self.take_back(carrier, number, turn),
+            // An earlier run has left it behind.
+            None if turn.state.load().is_started() => {}
+            None => self.take_on(turn),
+        }
+    }
+
     fn take_on(&mut self, turn: Runnable) {
         let number = self.actors.len() as u32;
-        self.numbers.insert(turn.identity().id, number);
         self.actors.push(Actor {
+            id: turn.identity().id,
             thread: Thread::upgrade(turn.record()),
             turn: Some(turn),
             step: Step::new("starts"),
@@ -259,6 +273,7 @@ impl Director {
         self.eager.push_back(number);
     }
 
+    #[inline(always)]
     fn take_back(&mut self, carrier: &Carrier, number: u32, turn: Runnable) {
         let actor = &mut self.actors[number as usize];
         if self.decided.is_some() && number == self.mounted {
