@@ -1,4 +1,4 @@
-//! `-XX:ExploreSchedules` and `-XX:ReplaySchedule`: the VM as a [host](pirn::explore::host).
+//! `-XX:ExploreSchedules` and `-XX:ReplaySchedule`: the VM as a [host].
 //!
 //! | File | Job |
 //! |---|---|
