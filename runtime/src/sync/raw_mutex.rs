@@ -156,13 +156,39 @@ impl RawMutex {
     #[inline(always)]
     pub(super) fn lock_within(&self, reason: WaitReason, limit: Limit) -> Result<(), GaveUp> {
         let caller = current_record();
-        if !caller.state.load().must_yield() {
-            limit.check_cancelled(caller)?;
-            if self.try_lock_as(caller) {
-                return Ok(());
-            }
+        if caller.state.load().must_yield() {
+            // Were the limit passed on whole, each caller would first copy it to its stack.
+            return self.lock_after_yielding(reason, limit.deadline, limit.cancellable);
         }
-        self.lock_contended(caller, reason, limit.deadline, limit.cancellable)
+        limit.check_cancelled(caller)?;
+        if self.try_lock_as(caller) {
+            return Ok(());
+        }
+        self.lock_contended(caller, reason, limit)
+    }
+
+    /// An exploration always comes this way. Its second step stands for the unlock's, which would
+    /// cost every unlock a test.
+    #[cold]
+    fn lock_after_yielding(
+        &self,
+        reason: WaitReason,
+        deadline: Instant,
+        cancellable: bool,
+    ) -> Result<(), GaveUp> {
+        let (caller, limit) = (
+            checkpoint("locks a mutex"),
+            Limit {
+                deadline,
+                cancellable,
+            },
+        );
+        limit.check_cancelled(caller)?;
+        if !self.try_lock_as(caller) {
+            self.lock_contended(caller, reason, limit)?;
+        }
+        explore::step(HOLDS_THE_MUTEX);
+        Ok(())
     }
 
     #[inline(always)]
@@ -211,49 +237,15 @@ impl RawMutex {
     }
 
     /// Under `compact_stacks` each waiter pays for this frame, so its steps are not inlined. Its
-    /// arguments come in registers, as a whole `Limit` would not, and cost the caller's frame nothing.
+    /// arguments come in registers, and cost the caller's frame nothing.
     #[cold]
     fn lock_contended(
         &self,
         caller: &'static Record,
         reason: WaitReason,
-        deadline: Instant,
-        cancellable: bool,
+        limit: Limit,
     ) -> Result<(), GaveUp> {
-        if caller.state.load().must_yield() {
-            return self.lock_after_yielding(reason, deadline, cancellable);
-        }
-        let limit = Limit {
-            deadline,
-            cancellable,
-        };
-        self.wait_for_lock(Waiting::new(caller, reason, &self.word, limit))
-    }
-
-    /// An exploration always comes this way. Its second step stands for the unlock's, which would
-    /// cost every unlock a test.
-    #[inline(never)]
-    fn lock_after_yielding(
-        &self,
-        reason: WaitReason,
-        deadline: Instant,
-        cancellable: bool,
-    ) -> Result<(), GaveUp> {
-        let limit = Limit {
-            deadline,
-            cancellable,
-        };
-        let waiting = Waiting::new(checkpoint("locks a mutex"), reason, &self.word, limit);
-        waiting.check_cancelled()?;
-        if !self.try_lock_as(waiting.caller) {
-            self.wait_for_lock(waiting)?;
-        }
-        explore::step(HOLDS_THE_MUTEX);
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn wait_for_lock(&self, waiting: Waiting) -> Result<(), GaveUp> {
+        let waiting = Waiting::new(caller, reason, &self.word, limit);
         let mut place = Place::default();
         while let Some(ticket) = self.lock_or_queue(waiting.caller, &mut place) {
             loop {
