@@ -6,7 +6,7 @@ use std::sync::atomic::fence;
 use std::{io, ptr};
 
 use parking_lot::Mutex;
-use pirn::vm::LockWord;
+use pirn::vm::{Guest, LockWord};
 
 use super::remains::retire;
 use super::status::{self, GUEST};
@@ -99,10 +99,10 @@ fn enlist(guest: &OtherThread, object: Obj) {
     }
 }
 
-fn delist(guest: &OtherThread) {
+fn delist(guest: &Guest<State>) {
     if !guest.is_virtual {
         let mut platform = PLATFORM.lock();
-        platform.retain(|(other, _)| !Arc::ptr_eq(other, guest));
+        platform.retain(|(other, _)| !ptr::eq(&**other, guest));
         if explore::is_on() && platform.iter().filter(|(_, is_daemon)| !is_daemon).count() <= 1 {
             LAST_THREAD.wake();
         }
@@ -265,8 +265,9 @@ impl Drop for Attachment {
             events::thread_end(thread);
             thread.unlock_everything();
             release_joiners(thread, object);
+        } else {
+            delist(&self.0);
         }
-        delist(&self.0);
         // A handshake may still come, and must find nothing stale.
         thread.object.take();
         thread.stack.trim();
@@ -283,6 +284,8 @@ impl Drop for Attachment {
 /// Makes the `Thread` one that has ended.
 fn release_joiners(thread: &JavaThread, object: Ref) {
     let end = || {
+        // Whoever has joined it must not find it counted.
+        delist(thread.guest());
         Status::Terminated.set(object.obj());
         fence(Release);
         GUEST.set(object, 0);
