@@ -193,7 +193,7 @@ impl Carrier {
             if !self.migrate {
                 let mut bound = queue.bound.borrow_mut();
                 let thread = bound.pop_front();
-                self.warm_stack(bound.front());
+                self.warm_stacks(&bound);
                 return thread;
             }
             if queue.bound.borrow().is_empty() {

@@ -1,6 +1,7 @@
 //! Finds a thread a stack when it is mounted, and takes the stack back when it ends.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::sync::Once;
 use std::time::Duration;
 
@@ -21,6 +22,9 @@ const HOT_STACKS: usize = 32;
 /// About how many threads' stacks fit a core's caches and TLB.
 const CACHED_STACKS: isize = 1024;
 
+/// Each stack misses the TLB, and the processor overlaps only the page walks that begin together.
+const WARMED_TOGETHER: usize = 32;
+
 /// A pooled stack gives its memory back once it has been free for one to two of these.
 const TRIM_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -28,6 +32,8 @@ const TRIM_INTERVAL: Duration = Duration::from_secs(1);
 pub(super) struct Stacks {
     /// Free stacks of the runtime's size, most recently used last.
     hot: RefCell<Vec<Stack>>,
+    /// How many threads at the front of the `bound` queue have had their frames fetched.
+    warm: Cell<usize>,
     /// Which of this carrier's run stacks the next thread starts on.
     cursor: Cell<usize>,
     /// `None` unless the pool may hold memory that this carrier gave it.
@@ -78,17 +84,16 @@ impl Carrier {
         Ok(())
     }
 
-    /// Starts to fetch the frames of a thread that will run next, if they are likely to be cold.
+    /// Starts to fetch the frames of the threads that will run next, if they are likely to be cold.
+    /// It is called each time that one has been taken from the front of `queue`.
     #[inline(always)]
-    pub(super) fn warm_stack(&self, thread: Option<&Runnable>) {
-        if self.residents.get() > CACHED_STACKS
-            && let Some(thread) = thread
-            && thread.run_stack.load(Relaxed) == PRIVATE_STACK
-        {
-            // SAFETY: a private stack is never evicted, so only a mount writes `frames`, and nobody
-            // can mount the thread without the `Runnable`.
-            let fiber = thread.frames.with(|frames| unsafe { &(*frames).fiber });
-            fiber.iter().for_each(Fiber::prefetch);
+    pub(super) fn warm_stacks(&self, queue: &VecDeque<Runnable>) {
+        if self.residents.get() > CACHED_STACKS {
+            let warm = &self.stacks.warm;
+            warm.set(match warm.get() {
+                0 | 1 => prefetch_frames(queue),
+                count => count - 1,
+            });
         }
     }
 
@@ -172,6 +177,19 @@ impl Carrier {
         }
         next_trim.get().unwrap_or(Instant::NEVER)
     }
+}
+
+/// Returns how many threads it has dealt with.
+#[inline(never)]
+fn prefetch_frames(queue: &VecDeque<Runnable>) -> usize {
+    let next = queue.iter().take(WARMED_TOGETHER);
+    for thread in next.filter(|thread| thread.run_stack.load(Relaxed) == PRIVATE_STACK) {
+        // SAFETY: a private stack is never evicted, so only a mount writes `frames`, and nobody
+        // can mount the thread without the `Runnable`.
+        let fiber = thread.frames.with(|frames| unsafe { &(*frames).fiber });
+        fiber.iter().for_each(Fiber::prefetch);
+    }
+    queue.len().min(WARMED_TOGETHER)
 }
 
 /// Trims the process's pools, unless another carrier has just done so.
