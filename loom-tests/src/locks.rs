@@ -64,6 +64,24 @@ fn handover_to_a_waiter_that_has_lost() {
     });
 }
 
+/// The second unlock finds the heir on its way, and the third coasts, as the heir queues again.
+#[test]
+fn coasting_against_the_heir() {
+    check_plain(|| {
+        let counter = counter();
+        let guard = counter.lock();
+        let waiters = [(); 2].map(|()| unexplored(|| spawn_with(&counter, bump)));
+        loom::stop_exploring();
+        drop(guard);
+        bump(&counter);
+        let guard = counter.lock();
+        loom::explore();
+        drop(guard);
+        waiters.into_iter().for_each(|it| it.join().unwrap());
+        assert_eq!(counter.lock().get(), 3);
+    });
+}
+
 /// Whether the timed waiter is woken, is handed the lock or gives up, the one behind it gets a turn.
 fn release_to_a_timed_waiter(release: fn(MutexGuard<'_, Guarded>)) {
     let counter = counter();

@@ -173,6 +173,14 @@ pub(crate) const GUARDS: &[Guard] = &[
         finding: DEADLOCK,
     },
     Guard {
+        purpose: "a fence separates a coasting unlock from its look at the flags",
+        file: "sync/raw_mutex.rs",
+        step: "«fence(SeqCst)»; // Partner: `announce_waiter`.",
+        without: "",
+        model: "locks::coasting_against_the_heir",
+        finding: DEADLOCK,
+    },
+    Guard {
         purpose: "a woken sender wakes the next",
         file: "channel/state.rs",
         step: "self.waking_senders -= 1;\n        «self.settle(wakes)»;",

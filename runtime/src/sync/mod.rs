@@ -13,6 +13,7 @@ mod owner_word;
 mod raw_mutex;
 mod rwlock;
 mod semaphore;
+mod succession;
 
 pub use barrier::{Barrier, BarrierWaitResult};
 pub use condvar::{Condvar, WaitTimeoutResult};

@@ -12,25 +12,23 @@
 //! read stale values and the waiter would sleep for ever. The unlock's is the light half of an
 //! asymmetric fence, so a lock and unlock take one atomic step and not two. The waiter pays for
 //! that, but only after it has spun in vain for an owner that is running on another core.
+//!
+//! An unlock that [coasts](super::succession) has the same race with each waiter that queues, which
+//! clears `COASTING` and then reads the owner. That is not rare, so those two have ordinary fences.
 
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use super::owner_word::{HANDED, OwnerWord};
+use super::succession::{COASTING, CROWDED, QUEUED, Request, Succession};
 use crate::explore::{self, HOLDS_THE_MUTEX};
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::facade::atomic::fence;
-use crate::facade::{ConstAtomicUsize, Instant, Lock, MODEL, heavy_fence, light_fence, spin_for};
-use crate::scheduler::Carrier;
+use crate::facade::{ConstAtomicUsize, Instant, Lock, MODEL, heavy_fence, hint, light_fence, spin_for};
 use crate::thread::record::Record;
 use crate::thread::state::WaitReason;
 use crate::thread::{GaveUp, Limit, checkpoint, current_record};
-use crate::wait_queue::{Ticket, WaitQueue, Waiting, Wakes};
-
-const QUEUED: usize = 1;
-/// So many wait that a newcomer need not spin.
-const CROWDED: usize = 2;
-const CROWD: usize = 16;
+use crate::wait_queue::{Ticket, Waiting, Wakes};
 
 /// The pauses of a thread that waits for an owner on another core. Each look takes the word's cache
 /// line from the owner, so they are long: a busy lock then serves each core in long runs.
@@ -43,32 +41,22 @@ const SPINS: &[u32] = if MODEL {
 /// A waiter that has been woken and has lost the lock for this long is handed it.
 const STARVATION: Duration = Duration::from_micros(500);
 
-/// Wakes that come this close together are a chain of short turns.
-const QUICK_TURN: Duration = Duration::from_micros(20);
-
-/// How many times such a chain may pass over the oldest waiter to stay on one carrier.
-const MAX_SKIPS: u32 = 512;
+/// One coasting unlock in this many goes to the queue, to see whether the heir is late.
+const COAST_LENGTH: u32 = 64;
 
 /// The lock under a [`Mutex`](super::Mutex), with no data.
 pub struct RawMutex {
     pub(super) word: OwnerWord,
     flags: ConstAtomicUsize,
     /// Most locks are never waited for.
-    queue: OnceLock<Box<Lock<Queue>>>,
+    contention: OnceLock<Box<Contention>>,
 }
 
 #[derive(Default)]
-struct Queue {
-    waiters: WaitQueue<Request>,
-    last_wake: Instant,
-    skips: u32,
-}
-
-#[derive(Clone, Copy)]
-struct Request {
-    /// The only carrier that can run the waiter.
-    home: Option<u16>,
-    starving: bool,
+struct Contention {
+    queue: Lock<Succession>,
+    /// Written only by the lock's owner.
+    coasting_unlocks: hint::AtomicU32,
 }
 
 /// What a waiter keeps from one turn in the queue to the next.
@@ -92,64 +80,17 @@ enum Turn {
     HandedOver,
 }
 
-fn home_of_caller() -> Option<u16> {
-    Carrier::with_current(|carrier| carrier?.binding_index()).map(|index| index as u16)
-}
-
-impl Queue {
-    fn flags(&self) -> usize {
-        match self.waiters.len() {
-            0 => 0,
-            1..CROWD => QUEUED,
-            _ => QUEUED | CROWDED,
-        }
-    }
-
-    /// Chooses whom to wake. Returns the word's next owner, if it is handed over.
-    fn serve(&mut self, fair: bool, wakes: &mut Wakes) -> usize {
-        let Some(&oldest) = self.waiters.front() else {
-            return 0;
-        };
-        let hand_over = fair || oldest.starving;
-        if !hand_over && oldest.home.is_some() && self.waiters.len() > 1 {
-            let (now, here) = (Instant::now(), home_of_caller());
-            let quick = now.since(std::mem::replace(&mut self.last_wake, now)) < QUICK_TURN;
-            if !quick {
-                // The oldest may have to wait for its carrier, while another has nothing to do.
-                if let Some((other, _)) = self
-                    .waiters
-                    .pop_where(|request| request.home != oldest.home)
-                {
-                    wakes.add(other);
-                }
-            } else if oldest.home != here && self.skips < MAX_SKIPS {
-                // Crossing to another carrier costs as much as dozens of such turns.
-                if let Some((neighbour, _)) = self.waiters.pop_where(|request| request.home == here)
-                {
-                    self.skips += 1;
-                    wakes.add(neighbour);
-                    return 0;
-                }
-            }
-        }
-        self.skips = 0;
-        let (waiter, _) = self.waiters.pop().expect("it has a front");
-        wakes.add(waiter);
-        if hand_over {
-            OwnerWord::naming(waiter.record()) | HANDED
-        } else {
-            0
-        }
-    }
-}
-
 impl RawMutex {
     pub(super) const fn new() -> Self {
         Self {
             word: OwnerWord::new(),
             flags: ConstAtomicUsize::new(0),
-            queue: OnceLock::new(),
+            contention: OnceLock::new(),
         }
+    }
+
+    fn contention(&self) -> &Contention {
+        self.contention.get_or_init(Box::default)
     }
 
     #[inline(always)]
@@ -220,13 +161,12 @@ impl RawMutex {
     }
 
     /// Tells unlockers of a waiter, and returns whether the lock is still held.
-    fn announce_waiter(&self, queue: &Queue) -> bool {
+    fn announce_waiter(&self, queue: &mut Succession) -> bool {
+        queue.stop_coasting();
         self.flags.store(QUEUED | queue.flags(), Relaxed);
-        if queue.waiters.is_empty() {
-            fence(SeqCst);
-            if MODEL || !self.owner_is_at_rest() {
-                heavy_fence(); // Partner: `release`.
-            }
+        fence(SeqCst); // Partner: `coast`.
+        if queue.waiters.is_empty() && (MODEL || !self.owner_is_at_rest()) {
+            heavy_fence(); // Partner: `release`.
         }
         let held = self.word.owner().is_some();
         if !held {
@@ -262,25 +202,19 @@ impl RawMutex {
     #[inline(never)]
     fn lock_or_queue(&self, caller: &'static Record, place: &mut Place) -> Option<Ticket> {
         while !self.spin(caller) {
-            let mut queue = self.queue.get_or_init(Box::default).lock();
-            if !self.announce_waiter(&queue) {
+            let mut queue = self.contention().queue.lock();
+            if !self.announce_waiter(&mut queue) {
                 continue;
             }
-            let mut request = Request {
-                home: home_of_caller(),
-                starving: false,
-            };
             if let Some(ticket) = place.ticket {
                 let now = Instant::now();
                 place.first_loss = place.first_loss.min(now);
-                request.starving = MODEL || now.since(place.first_loss) >= STARVATION;
-                queue.waiters.put_back(ticket, caller, request);
+                let starving = MODEL || now.since(place.first_loss) >= STARVATION;
+                queue.waiters.put_back(ticket, caller, Request::new(starving));
+            } else {
+                place.ticket = Some(queue.waiters.push(caller, Request::new(false)));
             }
-            return Some(
-                *place
-                    .ticket
-                    .get_or_insert_with(|| queue.waiters.push(caller, request)),
-            );
+            return place.ticket;
         }
         None
     }
@@ -292,7 +226,7 @@ impl RawMutex {
         ticket: Ticket,
         woken: Result<(), GaveUp>,
     ) -> Result<Turn, GaveUp> {
-        let mut queue = self.queue.get().expect("we are queued").lock();
+        let mut queue = self.contention().queue.lock();
         if queue.waiters.contains(ticket) {
             return woken.map(|()| Turn::NotYet).inspect_err(|_| {
                 queue.waiters.remove(ticket);
@@ -301,6 +235,8 @@ impl RawMutex {
         }
         // The owner alone would not tell: an observer locks in the name of the thread that it hears of.
         if self.word.0.load(Relaxed) != OwnerWord::naming(caller) | HANDED {
+            queue.heir_arrived();
+            self.flags.store(queue.flags(), Relaxed);
             return Ok(Turn::Compete);
         }
         self.word.0.fetch_and(!HANDED, Relaxed);
@@ -329,11 +265,30 @@ impl RawMutex {
 
     #[cold]
     fn release_contended(&self, fair: bool) {
+        if !fair && self.may_coast() {
+            return self.coast();
+        }
         let mut wakes = Wakes::new();
-        let mut queue = self.queue.get_or_init(Box::default).lock();
+        let mut queue = self.contention().queue.lock();
         let owner = queue.serve(fair, &mut wakes);
         self.flags.store(queue.flags(), Relaxed);
         self.word.0.store(owner, Release);
+    }
+
+    fn may_coast(&self) -> bool {
+        self.flags.load(Relaxed) & COASTING != 0 && {
+            let unlocks = &self.contention().coasting_unlocks;
+            unlocks.store((unlocks.load(Relaxed) + 1) % COAST_LENGTH, Relaxed);
+            unlocks.load(Relaxed) != 0
+        }
+    }
+
+    fn coast(&self) {
+        self.word.0.store(0, Release);
+        fence(SeqCst); // Partner: `announce_waiter`.
+        if self.flags.load(Relaxed) & COASTING == 0 {
+            self.release_again();
+        }
     }
 }
 
