@@ -34,6 +34,14 @@ const KEPT_CAPACITY: usize = 1024;
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Ticket(NonZeroU64);
 
+impl Ticket {
+    /// It is never zero.
+    #[inline(always)]
+    pub(crate) fn number(self) -> u64 {
+        self.0.get()
+    }
+}
+
 /// A thread that has been taken out of a queue, or is to be nudged in it.
 #[derive(Clone, Copy)]
 #[must_use]
@@ -83,15 +91,26 @@ impl<Data> WaitQueue<Data> {
     }
 
     pub(crate) fn front(&self) -> Option<&Data> {
-        self.iter().next().map(|(_, data)| data)
+        self.oldest().map(|(_, data)| data)
+    }
+
+    #[inline(always)]
+    pub(crate) fn oldest(&self) -> Option<(Ticket, &Data)> {
+        let (ticket, entry) = self.entries.front()?;
+        entry.as_ref().map(|(_, data)| (*ticket, data))
     }
 
     #[inline]
     pub(crate) fn push(&mut self, thread: &'static Record, data: Data) -> Ticket {
         let ticket = Ticket(NonZeroU64::MIN.saturating_add(self.next));
         self.next += 1;
-        self.entries
-            .push_back((ticket, Some((Waiter(thread), data))));
+        // An entry that lives across a call is copied through the stack, and stalls the processor.
+        if self.entries.len() == self.entries.capacity() {
+            self.insert(self.entries.len(), ticket, thread, data);
+        } else {
+            self.entries
+                .push_back((ticket, Some((Waiter(thread), data))));
+        }
         ticket
     }
 
@@ -102,15 +121,22 @@ impl<Data> WaitQueue<Data> {
             .iter()
             .take_while(|(other, _)| *other < ticket)
             .count();
+        self.insert(index, ticket, thread, data);
+    }
+
+    #[inline(never)]
+    fn insert(&mut self, index: usize, ticket: Ticket, thread: &'static Record, data: Data) {
         self.entries
             .insert(index, (ticket, Some((Waiter(thread), data))));
     }
 
     #[inline]
     pub(crate) fn pop(&mut self) -> Option<(Waiter, Data)> {
-        let (_, entry) = self.entries.pop_front()?;
-        self.tidy();
-        entry
+        // As in `push`, the usual way makes no call while it holds the entry.
+        if self.gaps == 0 && self.entries.capacity() <= KEPT_CAPACITY {
+            return self.entries.pop_front()?.1;
+        }
+        self.take(0)
     }
 
     /// Takes out the oldest thread, or in an exploration the one that the schedule chooses.
@@ -137,6 +163,27 @@ impl<Data> WaitQueue<Data> {
         self.take(self.find(ticket)?).map(|(_, data)| data)
     }
 
+    /// What has become of an entry whose thread was `woken`, or `None` if it should go on waiting.
+    /// Unless it has been served, it is withdrawn at its limit, or if the object `is_closed`.
+    #[inline(always)]
+    pub(crate) fn outcome(
+        &mut self,
+        ticket: Ticket,
+        woken: Result<(), GaveUp>,
+        is_closed: bool,
+    ) -> Option<Result<(), (Withdrawal, Data)>> {
+        if !self.contains(ticket) {
+            return Some(Ok(()));
+        }
+        let cause = match woken {
+            _ if is_closed => Withdrawal::Closed,
+            Err(cause) => Withdrawal::GaveUp(cause),
+            Ok(()) => return None,
+        };
+        let data = self.remove(ticket).expect("it was just found");
+        Some(Err((cause, data)))
+    }
+
     #[inline]
     pub(crate) fn contains(&self, ticket: Ticket) -> bool {
         self.find(ticket).is_some()
@@ -154,6 +201,7 @@ impl<Data> WaitQueue<Data> {
         self.entries[index].1.is_some().then_some(index)
     }
 
+    #[inline(never)]
     fn take(&mut self, index: usize) -> Option<(Waiter, Data)> {
         let entry = if index < NEAR_FRONT {
             self.entries.remove(index)?.1
@@ -340,16 +388,10 @@ impl Waiting {
         loop {
             let woken = self.wait();
             let mut guard = lock.lock();
-            if !queue(&mut guard).contains(ticket) {
-                return (guard, Ok(()));
+            let is_closed = is_closed(&guard);
+            if let Some(outcome) = queue(&mut guard).outcome(ticket, woken, is_closed) {
+                return (guard, outcome);
             }
-            let cause = match woken {
-                _ if is_closed(&guard) => Withdrawal::Closed,
-                Err(cause) => Withdrawal::GaveUp(cause),
-                Ok(()) => continue,
-            };
-            let data = queue(&mut guard).remove(ticket).expect("it was just found");
-            return (guard, Err((cause, data)));
         }
     }
 }

@@ -11,6 +11,7 @@
 //! ```
 
 mod errors;
+mod handoff;
 mod macros;
 mod select;
 mod shared;
@@ -26,6 +27,7 @@ pub use errors::{
     RecvError, RecvTimeoutError, SelectTimeoutError, SendError, SendTimeoutError, TryRecvError,
     TrySelectError, TrySendError,
 };
+use handoff::Handoff;
 pub use select::{Select, SelectedOperation};
 use shared::{Channel, Terms, begin};
 use state::State;
@@ -43,6 +45,7 @@ const UNBOUNDED: usize = usize::MAX;
 pub fn bounded<T>(capacity: usize) -> (Sender<T>, Receiver<T>) {
     let channel = Arc::new(Channel {
         state: Lock::new(State::new(capacity)),
+        handoff: Handoff::new(),
         senders: AtomicUsize::new(1),
         receivers: AtomicUsize::new(1),
     });

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
+use super::handoff::Handoff;
 use super::state::{Collected, Offer, State};
 use crate::explore::is_directed;
 use crate::facade::{Guard, Instant, Lock, MODEL};
@@ -16,6 +17,7 @@ const SENDER_PATIENCE: Duration = Duration::from_micros(200);
 
 pub(super) struct Channel<T> {
     pub(super) state: Lock<State<T>>,
+    pub(super) handoff: Handoff<T>,
     pub(super) senders: AtomicUsize,
     pub(super) receivers: AtomicUsize,
 }
@@ -37,10 +39,20 @@ pub(super) fn begin(step: &'static str) -> Result<(), Withdrawal> {
 
 impl<T> Channel<T> {
     #[inline(always)]
-    pub(super) fn send(&self, message: T, terms: impl Terms) -> Result<(), (Withdrawal, T)> {
+    pub(super) fn send(&self, mut message: T, terms: impl Terms) -> Result<(), (Withdrawal, T)> {
         let mut state = self.state.lock();
         if state.disconnected {
             return Err((Withdrawal::Closed, message));
+        }
+        if let Some(ticket) = state.direct_receiver() {
+            // SAFETY: we hold the lock.
+            let Err(refused) = (unsafe { self.handoff.put(ticket, message) }) else {
+                let (receiver, _) = state.receivers.pop().expect("it has the ticket");
+                drop(state);
+                receiver.wake(Urgency::Next);
+                return Ok(());
+            };
+            message = refused;
         }
         let receiver = state.serve_receiver();
         if receiver.is_some() || state.has_room() {
@@ -119,14 +131,24 @@ impl<T> Channel<T> {
                 }
                 let waiting = Waiting::new(current_record(), WaitReason::Receive, self, limit);
                 let ticket = state.receivers.push(waiting.caller, None);
-                drop(state);
-                let served;
-                (state, served) = waiting.until_served_or_closed(
-                    &self.state,
-                    |state| &mut state.receivers,
-                    ticket,
-                    |state| state.disconnected,
-                );
+                // SAFETY: the ticket is ours.
+                let take_handoff = || unsafe { self.handoff.take(ticket) };
+                let served = loop {
+                    drop(state);
+                    let woken = waiting.wait();
+                    if let Some(message) = take_handoff() {
+                        return Ok(message);
+                    }
+                    state = self.state.lock();
+                    // It may have come since, if something else ended the wait.
+                    if let Some(message) = take_handoff() {
+                        return Ok(message);
+                    }
+                    let is_closed = state.disconnected;
+                    if let Some(served) = state.receivers.outcome(ticket, woken, is_closed) {
+                        break served;
+                    }
+                };
                 match served {
                     Ok(()) => {}
                     Err((TIMED_OUT, _)) if std::mem::take(&mut patient) => continue,

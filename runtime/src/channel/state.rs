@@ -2,7 +2,8 @@
 //!
 //! Serving a waiter commits it, so nobody is woken in vain and the oldest is served first. A served
 //! sender's message is in the buffer already. A served receiver has a *claim* on one message, which
-//! others must leave. A `select` learns what it sends only after it has chosen, so it takes a *slot*
+//! others must leave, unless it has been given one through the [handoff](super::handoff).
+//! A `select` learns what it sends only after it has chosen, so it takes a *slot*
 //! and fills that later. A rendezvous is the same with no room: its buffer holds only what is claimed.
 //!
 //! Waking a sender for each message that leaves a full buffer would cost a switch for each. Instead
@@ -13,7 +14,7 @@ use std::sync::Arc;
 
 use crate::facade::atomic::AtomicUsize;
 use crate::facade::atomic::Ordering::{AcqRel, Acquire};
-use crate::wait_queue::{WaitQueue, Waiter, Wakes};
+use crate::wait_queue::{Ticket, WaitQueue, Waiter, Wakes};
 
 /// Which operation of a waiting `select` has been served.
 #[derive(Clone)]
@@ -114,6 +115,13 @@ impl<T> State<T> {
     #[inline(always)]
     pub(super) fn expects_a_sender(&self) -> bool {
         self.waking_senders > 0 && self.capacity > 1 && !self.senders.is_empty()
+    }
+
+    /// The oldest waiting receiver, if a new message may reach it past the buffer.
+    #[inline(always)]
+    pub(super) fn direct_receiver(&self) -> Option<Ticket> {
+        let (ticket, choice) = self.receivers.oldest()?;
+        (choice.is_none() && self.buffer.is_empty()).then_some(ticket)
     }
 
     /// Gives the oldest waiting receiver a claim.
