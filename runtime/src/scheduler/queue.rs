@@ -31,10 +31,15 @@ pub(crate) struct RunQueue {
     streak: Cell<u32>,
     turn: Cell<u32>,
     alone: Cell<bool>,
-    /// A thread has been spawned here since a fresh one was last started.
-    has_child: Cell<bool>,
+    /// The thread that has spawned one here since a fresh one was last started.
+    parent: Cell<Option<Parent>>,
     /// That one was started ahead of its turn, so the next is not.
     followed_parent: Cell<bool>,
+}
+
+#[derive(Clone, Copy)]
+struct Parent {
+    is_settled: bool,
 }
 
 impl RunQueue {
@@ -49,7 +54,7 @@ impl RunQueue {
             streak: Cell::new(0),
             turn: Cell::new(0),
             alone: Cell::new(false),
-            has_child: Cell::new(false),
+            parent: Cell::new(None),
             followed_parent: Cell::new(false),
         };
         (queue, loot)
@@ -62,7 +67,8 @@ impl Carrier {
     #[inline]
     pub(crate) fn spawn(&self, thread: Runnable) {
         count(&self.post().activity.spawned);
-        self.queue.has_child.set(true);
+        let is_settled = (self.mounted()).is_none_or(|parent| parent.state.load().is_settled());
+        self.queue.parent.set(Some(Parent { is_settled }));
         self.push_fresh(thread);
     }
 
@@ -249,11 +255,12 @@ impl Carrier {
 
     #[inline]
     fn pop_fresh(&self) -> Option<Runnable> {
-        // Amid other new threads, a child follows its parent at once, and so stays beside it.
+        // Amid other new threads, or if its parent is one, a child follows at once and stays beside it.
         let queue = &self.queue;
-        let follows_parent = queue.has_child.take()
-            && !queue.followed_parent.get()
-            && (self.has_offers() || queue.fresh.len() > 1);
+        let follows_parent = queue.parent.take().is_some_and(|parent| {
+            !queue.followed_parent.get()
+                && (!parent.is_settled || self.has_offers() || queue.fresh.len() > 1)
+        });
         queue.followed_parent.set(follows_parent);
         if follows_parent && let Some(child) = self.pop_newest_fresh() {
             return Some(child);
