@@ -248,9 +248,9 @@ impl Carrier {
                 return false;
             }
             if signals.has(Signal::Mail) {
-                let mail = iter::from_fn(|| post.take_mail()).map(|thread| self.push_back(thread));
+                let count = self.push_arrivals(iter::from_fn(|| post.take_mail()));
                 self.mail_due
-                    .set(post.activity.mounts.load(Relaxed) + mail.count() as u64);
+                    .set(post.activity.mounts.load(Relaxed) + count as u64);
             }
             if signals.has(Signal::Offer) {
                 self.note_offers();

@@ -108,6 +108,18 @@ impl Carrier {
         }
     }
 
+    /// Queues threads from elsewhere, and returns how many. As with any wake, one runs next.
+    pub(super) fn push_arrivals(&self, threads: impl Iterator<Item = Runnable>) -> usize {
+        let push = |thread: Runnable| {
+            if self.queue.next.borrow().is_none() && thread.state.load().is_started() {
+                *self.queue.next.borrow_mut() = Some(thread);
+            } else {
+                self.push_back(thread);
+            }
+        };
+        threads.map(push).count()
+    }
+
     #[inline]
     fn push_fresh(&self, thread: Runnable) {
         self.queue.fresh.push(thread);

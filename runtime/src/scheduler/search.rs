@@ -109,13 +109,8 @@ impl Carrier {
             }
             let is_due = round % period == 0 || now >= end;
             round += 1;
-            for _ in (1..self.shared().posts.len()).take_while(|_| is_due) {
-                let peer = self.next_victim();
-                let backlog = self.shared().backlog_of(&self.shared().posts[peer]);
-                if backlog != Backlog::None && self.take_from(peer, now) {
-                    return None;
-                }
-                most = most.max(backlog);
+            if is_due {
+                most = most.max(self.look_at_peers(now)?);
             }
             if now >= end {
                 return Some(most);
@@ -124,6 +119,17 @@ impl Carrier {
             yield_os_thread();
             now = self.pause(now + LOOK_INTERVAL, eager);
         }
+    }
+
+    /// Returns `None` if it took some work, and otherwise the most that it saw.
+    fn look_at_peers(&self, now: Instant) -> Option<Backlog> {
+        let posts = &self.shared().posts;
+        (1..posts.len()).try_fold(Backlog::None, |most, _| {
+            let peer = self.next_victim();
+            let backlog = self.shared().backlog_of(&posts[peer]);
+            let took = backlog != Backlog::None && self.take_from(peer, now);
+            (!took).then(|| most.max(backlog))
+        })
     }
 
     /// Many searchers look at their peers less often each, or a busy carrier would lose its cache lines
@@ -222,7 +228,7 @@ impl Carrier {
     pub(super) fn take_injected(&self) -> bool {
         let injector = &self.shared().injector;
         let threads = std::iter::from_fn(|| settle(|| injector.steal())).take(INJECTOR_BATCH);
-        !injector.is_empty() && threads.map(|thread| self.push_back(thread)).count() > 0
+        !injector.is_empty() && self.push_arrivals(threads) > 0
     }
 
     fn is_held_up(&self, peer: usize, now: Instant) -> bool {
