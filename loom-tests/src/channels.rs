@@ -44,6 +44,20 @@ fn a_woken_sender_passes_the_room_on() {
     });
 }
 
+/// The second message finds the handoff full, or just emptied.
+#[test]
+fn two_sends_to_waiting_receivers() {
+    check_plain(|| {
+        let (sender, receiver) = bounded(0);
+        let consumers = [(); 2].map(|()| {
+            let receiver = receiver.clone();
+            unexplored(|| spawn(move || receiver.recv().unwrap()))
+        });
+        [1, 2].into_iter().for_each(|n| sender.send(n).unwrap());
+        assert_eq!(consumers.map(|it| it.join().unwrap()), [1, 2]);
+    });
+}
+
 #[test]
 fn send_against_a_receivers_timeout() {
     check_plain(|| {

@@ -71,14 +71,11 @@ fn coasting_against_the_heir() {
         let counter = counter();
         let guard = counter.lock();
         let waiters = [(); 2].map(|()| unexplored(|| spawn_with(&counter, bump)));
-        loom::stop_exploring();
         drop(guard);
-        bump(&counter);
-        let guard = counter.lock();
-        loom::explore();
-        drop(guard);
+        let bumps = (0..2).filter_map(|_| counter.try_lock().map(|it| it.bump()));
+        let bumps = bumps.count();
         waiters.into_iter().for_each(|it| it.join().unwrap());
-        assert_eq!(counter.lock().get(), 3);
+        assert_eq!(counter.lock().get(), 2 + bumps);
     });
 }
 

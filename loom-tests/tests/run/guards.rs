@@ -181,6 +181,14 @@ pub(crate) const GUARDS: &[Guard] = &[
         finding: DEADLOCK,
     },
     Guard {
+        purpose: "a receiver releases the handoff to the next sender",
+        file: "channel/handoff.rs",
+        step: "store(NOBODY, «Release»)",
+        without: "crate::facade::atomic::Ordering::Relaxed",
+        model: "channels::two_sends_to_waiting_receivers",
+        finding: DATA_RACE,
+    },
+    Guard {
         purpose: "a woken sender wakes the next",
         file: "channel/state.rs",
         step: "self.waking_senders -= 1;\n        «self.settle(wakes)»;",

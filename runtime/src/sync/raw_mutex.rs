@@ -24,7 +24,9 @@ use super::succession::{COASTING, CROWDED, QUEUED, Request, Succession};
 use crate::explore::{self, HOLDS_THE_MUTEX};
 use crate::facade::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use crate::facade::atomic::fence;
-use crate::facade::{ConstAtomicUsize, Instant, Lock, MODEL, heavy_fence, hint, light_fence, spin_for};
+use crate::facade::{
+    ConstAtomicUsize, Instant, Lock, MODEL, heavy_fence, hint, light_fence, spin_for,
+};
 use crate::thread::record::Record;
 use crate::thread::state::WaitReason;
 use crate::thread::{GaveUp, Limit, checkpoint, current_record};
@@ -210,7 +212,9 @@ impl RawMutex {
                 let now = Instant::now();
                 place.first_loss = place.first_loss.min(now);
                 let starving = MODEL || now.since(place.first_loss) >= STARVATION;
-                queue.waiters.put_back(ticket, caller, Request::new(starving));
+                queue
+                    .waiters
+                    .put_back(ticket, caller, Request::new(starving));
             } else {
                 place.ticket = Some(queue.waiters.push(caller, Request::new(false)));
             }

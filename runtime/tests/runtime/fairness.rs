@@ -198,3 +198,27 @@ fn long_lived_threads_are_spread_over_the_carriers() {
         );
     }
 }
+
+#[test]
+fn a_thread_woken_from_outside_runs_before_the_busy_ones() {
+    let runtime = DEFAULT.runtime(1);
+    let (turns, stop) = (AtomicUsize::new(0), Flag::default());
+    runtime.run(|| {
+        pirn::scope(|scope| {
+            let sleeper = scope.spawn(|| (pirn::park(), stop.raise(), turns.load(SeqCst)).2);
+            for _ in 0..20 {
+                scope.spawn(|| {
+                    while !stop.is_raised() {
+                        turns.fetch_add(1, SeqCst);
+                        pirn::yield_now();
+                    }
+                });
+            }
+            wait_until_waiting(&runtime.inspector(), sleeper.thread());
+            let thread = sleeper.thread().clone();
+            std::thread::spawn(move || thread.unpark()).join().unwrap();
+            let before = turns.load(SeqCst);
+            assert_eq!(sleeper.join().unwrap(), before);
+        });
+    });
+}

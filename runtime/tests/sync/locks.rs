@@ -3,7 +3,7 @@ use std::time::{Duration, Instant};
 
 use pirn::Cancelled;
 use pirn::sync::{Condvar, Mutex, MutexGuard, Once, RwLock, RwLockWriteGuard, Semaphore};
-use pirn_test_support::runtime::{Flag, PATIENCE};
+use pirn_test_support::runtime::{Flag, PATIENCE, in_each_mode, wait_until_waiting};
 
 use crate::{BRIEF, everywhere, join_all};
 
@@ -86,6 +86,28 @@ fn a_greedy_thread_does_not_keep_a_mutex_for_ever() {
         });
         join_all((0..3).map(|_| threads.share(&served, |served| *served.lock() += 1)));
         assert!(greedy.join());
+    });
+}
+
+#[test]
+fn a_woken_waiter_that_cannot_run_keeps_no_other_from_a_busy_mutex() {
+    in_each_mode(2, |runtime, _| {
+        let (count, inspector) = (Arc::new(Mutex::new(0)), runtime.inspector());
+        let guard = count.lock();
+        let [stuck, other] = [(); 2].map(|()| {
+            let count = count.clone();
+            let waiter = runtime.spawn(move || *count.lock() += 1);
+            wait_until_waiting(&inspector, waiter.thread());
+            waiter
+        });
+        inspector.suspend(stuck.thread()).unwrap();
+        drop(guard);
+        let start = Instant::now();
+        while *count.lock() == 0 {
+            assert!(start.elapsed() < PATIENCE);
+        }
+        inspector.resume(stuck.thread()).unwrap();
+        [stuck, other].into_iter().for_each(|it| it.join().unwrap());
     });
 }
 
