@@ -6,7 +6,10 @@ use std::process::{Command, Output};
 const HINT: &str = "build with `debug = \"line-tables-only\"` and `strip = false`";
 
 /// Cargo's own dev profile, whatever the environment says.
-const DEBUG: &[&str] = &["profile.dev.debug=true"];
+const DEBUG: &[&str] = &[
+    "profile.dev.debug=true",
+    "profile.dev.package.pirn-continuation.opt-level=0",
+];
 /// Cargo's own release profile, which this workspace's is not. Other people's crates keep the
 /// workspace's, so that its release build can share them, and lose their lines in the link.
 const PLAIN_RELEASE: &[&str] = &[
