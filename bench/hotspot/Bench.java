@@ -66,6 +66,8 @@ final class Bench {
             case "traces" -> frames(size, repeats, Bench::trace);
             case "mount-events" -> mountEvents(size, repeats);
             case "suspend-all" -> Round.since(start, keepParked(size, repeats));
+            case "breakpoints" -> Round.since(start, Debuggee.start(size, 0));
+            case "steps" -> Round.since(start, Debuggee.start(1, size));
             case "ping-pong" -> Round.since(start, Sync.pingPong(size, repeats));
             case "fan-in" -> Round.since(start, Sync.fanIn(size, repeats));
             case "mutex" -> Round.since(start, Sync.mutex(size, repeats));

@@ -271,6 +271,8 @@ pub(crate) const SUITE: &[Benchmark] = &[
     },
     java("java-mount-events", Workload::MountEvents, &[1_000]),
     java("java-suspend-all", Workload::SuspendAll, &[100_000]),
+    computing("java-breakpoints", Workload::Breakpoints, &[1, 100]),
+    computing("java-steps", Workload::Steps, &[100, 100_000]),
     Benchmark {
         goals: &[
             Goal(PirnJava, Throughput, Ratio(1.0)),

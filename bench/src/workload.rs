@@ -49,6 +49,10 @@ pub(crate) enum Workload {
     MountEvents,
     /// Java only: over JDWP, suspend every thread and fetch the frames of each. SIZE are parked.
     SuspendAll,
+    /// Java only: over JDWP, each of SIZE threads stops at a breakpoint, is walked and is resumed.
+    Breakpoints,
+    /// Java only: over JDWP, step over a yield and over a call that computes SIZE steps, in turn.
+    Steps,
     /// Java only: SIZE pairs of threads take turns, with park and unpark.
     ParkPingPong,
     /// Java only: SIZE pairs of threads take turns, with wait and notify.
@@ -110,7 +114,7 @@ pub(crate) enum Workload {
 pub(crate) struct Job {
     pub(crate) size: u64,
     /// How often the innermost step is taken: switches, yields, steps of [`compute`], walks,
-    /// messages, locks, wakes, schedules or nested calls. For a server, the milliseconds that the
+    /// messages, locks, wakes, stops, schedules or nested calls. For a server, the milliseconds that the
     /// round lasts.
     pub(crate) repeats: u64,
 }
@@ -149,7 +153,10 @@ impl Workload {
     /// Whether its threads clock their waits, in a process that is there for that.
     pub(crate) fn has_waits_pass(self) -> bool {
         use Workload::*;
-        let inspects = matches!(self, Dump | SuspendAll | Traces | Revocation);
+        let inspects = matches!(
+            self,
+            Dump | SuspendAll | Breakpoints | Steps | Traces | Revocation
+        );
         let has_one_thread = matches!(
             self,
             Monitor | Hello | Sieve | Matrix | Tree | Words | Streams | Exceptions
@@ -203,6 +210,7 @@ impl Workload {
             Self::Frames | Self::Traces => plan(2_000, 2_000, 2_000 * size),
             // Only the parked threads are this many calls deep.
             Self::SuspendAll => rehearsed(few, 20, plan(20, size, size)),
+            Self::Breakpoints | Self::Steps => plan(100, 100, 100),
             Self::Monitor => shared(1_000_000),
             Self::Revocation => plan(10_000, 10_000, 10_000),
             Self::Hello => plan(0, size, size),
