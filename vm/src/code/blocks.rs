@@ -269,6 +269,7 @@ impl Translator {
                 bci: target.bci,
                 catch_type,
                 class: OnceLock::new(),
+                catches: Default::default(),
             });
         Some(handlers.collect())
     }

@@ -18,7 +18,7 @@ use std::ops::Range;
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicPtr, AtomicUsize};
+use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicUsize};
 
 pub(crate) use instruction::{Instruction, Op, Switch, address_of, pointee};
 use kinds::ReferenceMaps;
@@ -137,6 +137,8 @@ pub(crate) struct Handler {
     /// A constant, or 0 for any exception.
     pub(crate) catch_type: u16,
     pub(crate) class: OnceLock<&'static Class>,
+    /// How often the interpreter has gone to it.
+    catches: AtomicU8,
 }
 
 pub(crate) struct Code {

@@ -6,7 +6,7 @@ use fixedbitset::FixedBitSet;
 use smallvec::SmallVec;
 
 use super::kinds::Kinds;
-use super::{Code, Effect, Flow, Op};
+use super::{Code, Effect, Flow, Handler, Op};
 
 pub(crate) struct Block {
     pub(crate) instructions: Range<usize>,
@@ -25,14 +25,16 @@ pub(crate) struct Body {
 }
 
 pub(crate) struct Outline {
-    /// Those that control reaches with no exception. Each comes after all that lead to it, but for
-    /// the ends of a loop.
+    /// Those that control reaches with no exception, or by way of a warm handler. Each comes after all
+    /// that lead to it, but for the ends of a loop.
     pub(crate) blocks: Vec<Block>,
     /// The place in `blocks` of the one that starts at each instruction.
     pub(crate) block_at: Vec<usize>,
     pub(crate) kinds: Kinds,
     /// The slots that may be read, before each instruction.
     pub(crate) live: Vec<FixedBitSet>,
+    /// Which of the code's handlers were warm when it was made. The profile goes on changing.
+    warm: FixedBitSet,
 }
 
 const NONE: usize = usize::MAX;
@@ -40,21 +42,27 @@ const NONE: usize = usize::MAX;
 impl Outline {
     /// With `keeps_locals`, a local is live for as long as it holds anything.
     pub(crate) fn of(code: &Code, entry: usize, keeps_locals: bool) -> Self {
-        let ranges = ordered_blocks(code, entry);
+        let warm = (0..code.handlers.len())
+            .filter(|&number| code.handlers[number].is_warm())
+            .collect();
+        let ranges = ordered_blocks(code, entry, &warm);
         let mut block_at = vec![NONE; code.len()];
         for (place, range) in ranges.iter().enumerate() {
             block_at[range.start] = place;
         }
         let mut sources = vec![SmallVec::<[usize; 2]>::new(); ranges.len()];
         for (place, range) in ranges.iter().enumerate() {
-            code.successors(range.end - 1)
-                .for_each(|next| sources[block_at[next]].push(place));
+            for next in code.exits(range.clone(), &warm) {
+                sources[block_at[next]].push(place);
+            }
         }
         let blocks = (0..ranges.len()).map(|place| {
             let body = loop_body(place, ranges.len(), |block| &sources[block]);
             let mut written = FixedBitSet::with_capacity(code.slots.into());
             for index in body.ones().flat_map(|block| ranges[block].clone()) {
                 written.insert_range(code.written_by(index));
+                // That is where a handler finds the exception.
+                written.extend(code.warm_targets(index, &warm).map(|_| code.locals.into()));
             }
             Block {
                 instructions: ranges[place].clone(),
@@ -70,7 +78,18 @@ impl Outline {
             block_at,
             kinds: Kinds::of(code),
             live: liveness(code, keeps_locals),
+            warm,
         }
+    }
+
+    /// The handlers that cover a call or a throw, in the order to try them. Those that are among the
+    /// blocks come with the index of their first instruction.
+    pub(crate) fn handlers_at<'a>(
+        &'a self,
+        code: &'a Code,
+        index: usize,
+    ) -> impl Iterator<Item = (&'a Handler, Option<usize>)> {
+        code.handlers_with_targets(index, &self.warm)
     }
 }
 
@@ -100,9 +119,13 @@ pub(crate) fn loop_body<'a>(
 }
 
 /// In reverse postorder.
-fn ordered_blocks(code: &Code, entry: usize) -> Vec<Range<usize>> {
+fn ordered_blocks(code: &Code, entry: usize, warm: &FixedBitSet) -> Vec<Range<usize>> {
     let mut starts = FixedBitSet::with_capacity(code.len() + 1);
     starts.insert(entry);
+    starts.extend(
+        warm.ones()
+            .map(|number| code.handlers[number].target as usize),
+    );
     for index in (1..code.len()).filter(|&index| code.sites[index].flow != Flow::Next) {
         starts.extend(code.successors(index).chain([index + 1]));
     }
@@ -110,10 +133,7 @@ fn ordered_blocks(code: &Code, entry: usize) -> Vec<Range<usize>> {
         let end = (start + 1..)
             .find(|&index| starts[index])
             .expect("the last instruction ends a block");
-        (
-            start..end,
-            code.successors(end - 1).collect::<SmallVec<[usize; 2]>>(),
-        )
+        (start..end, code.exits(start..end, warm))
     };
     let (mut order, mut path) = (Vec::new(), vec![block(entry)]);
     let mut seen = FixedBitSet::with_capacity(code.len());
@@ -161,6 +181,45 @@ fn liveness(code: &Code, keeps_locals: bool) -> Vec<FixedBitSet> {
 }
 
 impl Code {
+    fn handlers_with_targets<'a>(
+        &'a self,
+        index: usize,
+        warm: &'a FixedBitSet,
+    ) -> impl Iterator<Item = (&'a Handler, Option<usize>)> {
+        let numbered = self.handlers.iter().enumerate();
+        numbered
+            .filter(move |(_, handler)| handler.range.contains(&(index as u32)))
+            .map(|(number, handler)| {
+                (
+                    handler,
+                    warm.contains(number).then_some(handler.target as usize),
+                )
+            })
+    }
+
+    /// Where compiled code may go if an instruction throws. Only a call or a throw does so there.
+    fn warm_targets<'a>(
+        &'a self,
+        index: usize,
+        warm: &'a FixedBitSet,
+    ) -> impl Iterator<Item = usize> {
+        let throws = matches!(self.sites[index].effect, Effect::Call(_))
+            || self.instructions[index].fetch().0 == Op::Throw;
+        let handlers =
+            (throws && !warm.is_empty()).then(|| self.handlers_with_targets(index, warm));
+        handlers
+            .into_iter()
+            .flatten()
+            .filter_map(|(_, target)| target)
+    }
+
+    /// Where control may go from a block.
+    fn exits(&self, block: Range<usize>, warm: &FixedBitSet) -> SmallVec<[usize; 2]> {
+        let next = self.successors(block.end - 1);
+        next.chain(block.flat_map(|index| self.warm_targets(index, warm)))
+            .collect()
+    }
+
     fn written_by(&self, index: usize) -> Range<usize> {
         let first = usize::from(self.instructions[index].a);
         match self.sites[index].effect {

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fixedbitset::FixedBitSet;
 
-use super::{Code, Flow, Op};
+use super::{Code, Flow, Handler, Op};
 use crate::prelude::*;
 
 /// A virtual or an interface call, with the shapes of the first receivers that it has had.
@@ -52,10 +52,30 @@ impl VirtualCall {
     }
 }
 
+impl Handler {
+    /// Where the count stops.
+    const WARM_CATCHES: u8 = 4;
+
+    pub(crate) fn count_catch(&self) {
+        let catches = self.catches.load(Relaxed);
+        if catches < Self::WARM_CATCHES {
+            self.catches.store(catches + 1, Relaxed);
+        }
+    }
+
+    /// Whether it has run often enough to be worth compiling.
+    pub(super) fn is_warm(&self) -> bool {
+        self.catches.load(Relaxed) >= Self::WARM_CATCHES
+    }
+}
+
 impl Code {
     /// The number of instructions that seem to have run.
     pub(crate) fn warm_size(&self) -> usize {
-        let (mut seen, mut pending) = (FixedBitSet::with_capacity(self.len()), vec![1]);
+        let handlers = self.handlers.iter().filter(|handler| handler.is_warm());
+        let mut pending: Vec<_> = handlers.map(|handler| handler.target as usize).collect();
+        pending.push(1);
+        let mut seen = FixedBitSet::with_capacity(self.len());
         while let Some(index) = pending.pop() {
             let instruction = &self.instructions[index];
             if instruction.fetch().0 != Op::Link && !seen.put(index) {

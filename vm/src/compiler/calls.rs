@@ -7,13 +7,18 @@
 //! A function that is deoptimised runs the interpreter until its frames have returned, so its compiled
 //! callers go on as they were. But if the interpreter called it, it returns a null slot at once, and
 //! that interpreter goes on. So a loop that changes over again and again takes no native stack.
+//!
+//! A function that throws returns too, with the exception pending. A compiled caller that does not
+//! look for one at that site finds its frame doomed.
 
 use std::cell::Cell;
 use std::ptr;
 
 use pirn::vm::{PollWord, inline_locks};
 
+use super::graph::Resumption;
 use super::{Counter, deoptimize, stubs};
+use crate::debug;
 use crate::interpreter::{self, Trap};
 use crate::prelude::*;
 use crate::thread::{Frame, NATIVE_STACK_RESERVE, Slot};
@@ -121,9 +126,18 @@ pub(super) fn publish(thread: &JavaThread, frame: *mut Frame, outgoing: *mut Slo
 pub(super) fn give_back(thread: &JavaThread, first: u32, outcome: Result<u64>) -> u64 {
     thread.compiled.slots.set(thread.stack.slot(first));
     outcome.unwrap_or_else(|Thrown| {
-        thread.stack.flag(thread.stack.depth(), Frame::DOOMED);
+        doom_unless_catching(thread);
         0
     })
+}
+
+/// An exception has reached the youngest frame, which is compiled.
+#[inline(never)]
+fn doom_unless_catching(thread: &JavaThread) {
+    let site = thread.stack.youngest().site().expect("it is compiled");
+    if site.resumption != Resumption::AfterCatchingCall || debug::follows_exceptions(thread) {
+        thread.stack.flag(thread.stack.depth(), Frame::DOOMED);
+    }
 }
 
 /// As [`give_back`], from the interpreter.
@@ -192,6 +206,19 @@ fn push_callee(thread: &JavaThread, method: &'static Method, base: u32) -> Resul
     Ok(())
 }
 
+/// What a compiled function calls to end with the pending exception, and whose result it returns. It
+/// has exited the monitors that it entered, and passes its own first two arguments.
+pub(super) extern "C" fn unwind(thread: &JavaThread, caller: *mut Frame, slots: *mut Slot) -> u64 {
+    thread.stack.top.set(caller);
+    let depth = thread.stack.depth() + 1;
+    if thread.compiled.entered.get() != depth {
+        return give_back(thread, thread.stack.index_of(slots), Err(Thrown));
+    }
+    // A call that changed over at a loop may have monitors from before.
+    thread.unlock_from(depth);
+    interrupt(thread, Err(Thrown))
+}
+
 /// What a compiled function calls when it cannot go on, and whose result it returns.
 ///
 /// # Safety
@@ -210,6 +237,9 @@ pub(super) unsafe extern "C" fn leave(
         .next()
         .expect("it has been published");
     let (base, depth) = (frame.base, frame.outermost_depth());
+    if deoptimize::let_exception_pass(thread, &frame) {
+        return unwind(thread, thread.stack.top.get(), thread.stack.slot(base));
+    }
     if thread.compiled.entered.get() == depth {
         return interrupt(thread, thread.scope(|| deoptimize::unpack(thread, result)));
     }

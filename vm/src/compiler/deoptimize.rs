@@ -170,22 +170,37 @@ fn interpreted_frames(stack: &Stack, compiled: &CompiledFrame, objects: &[Obj]) 
     frames
 }
 
+/// Pops the youngest frame if an exception is pending that nobody need see there, and says whether it has.
+pub(super) fn let_exception_pass(thread: &JavaThread, frame: &CompiledFrame) -> bool {
+    let passes = thread.pending_exception().is_some_and(|exception| {
+        !frame.has(Frame::REBUILT)
+            && !frame.site.may_catch(exception)
+            && !debug::follows_exceptions(thread)
+    });
+    if passes {
+        abandon(thread, frame);
+    }
+    passes
+}
+
 /// Replaces the youngest frame, which is compiled. `result` is what its site's call has returned.
 ///
-/// An error is an exception to unwind. The frames are gone if it cannot be caught in them, or if the
-/// heap has no room for their objects.
+/// An error is an exception to unwind. The frames are gone if the heap has no room for their objects.
 pub(super) fn unpack(thread: &JavaThread, result: u64) -> Result {
     let stack = &thread.stack;
     let youngest = || stack.compiled_frames().next().expect("it is compiled");
     let (site, has_thrown) = (youngest().site, thread.pending_exception().is_some());
-    let pop = || stack.top.update(|top| top.wrapping_add(site.frames.len()));
-    if has_thrown && site.is_transparent && !youngest().has(Frame::REBUILT) && !debug::is_possible()
-    {
-        pop();
-        return Err(Thrown);
-    }
+    let has_failed = if has_thrown {
+        !debug::follows_exceptions(thread)
+    } else {
+        site.resumption == Resumption::Failure
+    };
     let last = site.frames.last().expect("there is a method");
-    let has_finished = site.resumption == Resumption::After && !has_thrown;
+    let has_finished = !has_thrown
+        && matches!(
+            site.resumption,
+            Resumption::After | Resumption::AfterCatchingCall
+        );
     let kind = if has_finished {
         last.code.site_at(last.at()).result()
     } else {
@@ -202,7 +217,6 @@ pub(super) fn unpack(thread: &JavaThread, result: u64) -> Result {
         let Thrown = thread.throw_out_of_memory();
         if !youngest().has(Frame::REBUILT) {
             abandon(thread, &youngest());
-            pop();
             return Err(Thrown);
         }
     }
@@ -215,7 +229,7 @@ pub(super) fn unpack(thread: &JavaThread, result: u64) -> Result {
         rare.side_records
             .swap_remove(index.expect("it has been rebuilt"))
     });
-    pop();
+    pop(stack, &frame);
     move_in(thread, &record, frame.base);
     if has_finished && !has_thrown && !record.repeats_call {
         let Frame { at, base, .. } = stack.youngest();
@@ -225,7 +239,7 @@ pub(super) fn unpack(thread: &JavaThread, result: u64) -> Result {
             stack.move_youngest(at.add(1));
         }
     }
-    if site.resumption == Resumption::Failure && !has_thrown {
+    if has_failed && rebuilt.is_ok() {
         site.compilation.note_failure(thread);
     }
     if has_thrown { Err(Thrown) } else { Ok(()) }
@@ -268,7 +282,13 @@ fn move_in(thread: &JavaThread, record: &SideRecord, first: u32) {
     }
 }
 
-/// Exits the monitors of a frame that will not go on.
+fn pop(stack: &Stack, youngest: &CompiledFrame) {
+    stack
+        .top
+        .update(|top| top.wrapping_add(youngest.site.frames.len()));
+}
+
+/// Exits the monitors of the youngest frame, which will not go on, and pops it.
 fn abandon(thread: &JavaThread, frame: &CompiledFrame) {
     for (held, taken) in frame.entries(&thread.stack, &[]) {
         Obj::from_bits(held.object)
@@ -277,6 +297,7 @@ fn abandon(thread: &JavaThread, frame: &CompiledFrame) {
             .for_each(|object| thread.exit_word(object));
     }
     thread.unlock_from(frame.outermost_depth());
+    pop(&thread.stack, frame);
 }
 
 /// Deoptimises frames again and again, for `-XX:+DeoptimizeALot` and `-XX:+DeoptimizeObjectsALot`.

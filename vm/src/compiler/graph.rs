@@ -53,6 +53,8 @@ pub(super) struct Access {
 pub(super) enum OwnField {
     Object,
     ScopedValueCache,
+    /// The pending one.
+    Exception,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -114,6 +116,8 @@ pub(super) enum Operation {
     /// Keeps its input reachable until here.
     Keep,
     Unlock,
+    /// Makes its input, which may be null, the pending exception.
+    SetException,
 
     // These may leave at their snapshot, which is an earlier state that leads here again.
     /// Unless its input's being other than zero is as this says.
@@ -123,8 +127,11 @@ pub(super) enum Operation {
 
     // These stop at their snapshot, which is the present state.
     Poll,
-    /// The first input is the address of the method.
-    Call,
+    /// The first input is the address of the method. If it `catches`, the code goes on after an
+    /// exception too, and looks whether one is pending.
+    Call {
+        catches: bool,
+    },
     /// An array's length is the input.
     New {
         class: &'static Class,
@@ -145,13 +152,18 @@ impl Operation {
         )
     }
 
+    pub(super) fn is_call(self) -> bool {
+        matches!(self, Self::Call { .. })
+    }
+
     /// Whether it must run even if nothing uses its result.
     pub(super) fn has_effect(self) -> bool {
         use Operation::*;
         match self {
             Load(access) => access.order != Order::Plain,
             Store { .. } | Update(..) | CompareAndSwap(_) | Fence(_) | Keep | Unlock => true,
-            Guard(_) | Leaf(_) | Poll | Call | New { .. } | NewNested | Lock(_) => true,
+            SetException | Guard(_) | Leaf(_) | Poll | Call { .. } => true,
+            New { .. } | NewNested | Lock(_) => true,
             _ => false,
         }
     }
@@ -164,7 +176,7 @@ pub(super) struct Node {
     pub(super) snapshot: Option<SnapshotId>,
 }
 
-/// How the interpreter goes on from a snapshot.
+/// How the interpreter goes on from a snapshot, unless an exception is pending.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Resumption {
     /// With its instruction.
@@ -173,6 +185,8 @@ pub(super) enum Resumption {
     Failure,
     /// With the next, once it has stored the result.
     After,
+    /// The same, and an exception is no reason to leave the code.
+    AfterCatchingCall,
 }
 
 pub(super) enum End {
@@ -185,6 +199,8 @@ pub(super) enum End {
     /// To the last if the value is no index of another.
     Table(Value, Vec<BlockId>),
     Return(Option<Value>),
+    /// Passes the pending exception on to the caller.
+    Unwind,
     Leave(SnapshotId, Resumption),
 }
 
@@ -194,7 +210,7 @@ impl End {
             Self::Jump(target, _) => std::slice::from_ref(target),
             Self::Branch(_, _, targets) => targets,
             Self::Table(_, targets) => targets,
-            Self::Open | Self::Return(_) | Self::Leave(..) => &[],
+            Self::Open | Self::Return(_) | Self::Unwind | Self::Leave(..) => &[],
         }
     }
 
@@ -203,7 +219,7 @@ impl End {
             Self::Jump(_, arguments) => arguments,
             Self::Branch(value, ..) | Self::Table(value, _) => std::slice::from_ref(value),
             Self::Return(result) => result.as_slice(),
-            Self::Open | Self::Leave(..) => &[],
+            Self::Open | Self::Unwind | Self::Leave(..) => &[],
         }
     }
 

@@ -20,7 +20,7 @@
 //!
 //! After each site the code looks at its frame once. If somebody has marked that as doomed, it hands
 //! the frame to the interpreter, and returns what that gives. The same happens where a guard fails, and
-//! that is how all rare things are done: throwing, catching, linking, and stopping for a debugger.
+//! that is how all rare things are done: errors, cold handlers, linking, and stopping for a debugger.
 
 mod backend;
 mod build;

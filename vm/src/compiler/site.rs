@@ -62,8 +62,6 @@ pub(crate) struct Site {
     pub(super) removed: Box<[RemovedObject]>,
     /// The slots with objects that exist, but which the code takes for its own alone.
     pub(super) confined: Box<[u16]>,
-    /// An exception finds no handler here, and no monitor to exit.
-    pub(super) is_transparent: bool,
 }
 
 impl InlinedFrame {
@@ -91,6 +89,20 @@ impl Site {
     #[inline]
     pub(crate) fn with_id(id: u32) -> &'static Self {
         &SITES[id as usize]
+    }
+
+    /// Whether a handler here catches `exception`, or has a class that has yet to be resolved.
+    pub(super) fn may_catch(&self, exception: Obj) -> bool {
+        let mut handlers = self
+            .frames
+            .iter()
+            .flat_map(|frame| frame.code.handlers_at(frame.at()));
+        handlers.any(|(handler, _)| {
+            handler
+                .class
+                .get()
+                .is_none_or(|class| exception.is_instance_of(class))
+        })
     }
 
     /// Whether the code relies on nobody else's seeing some of its objects.

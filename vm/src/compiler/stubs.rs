@@ -34,10 +34,12 @@ pub(super) struct Stubs {
     pub(super) interpret: &'static [u8],
     /// [`calls::leave`], likewise.
     pub(super) leave: &'static [u8],
+    /// [`calls::unwind`], likewise.
+    pub(super) unwind: &'static [u8],
     /// Calls a function with the thread before its arguments, and leaves the result in the thread. It
     /// keeps every register, so a rare call costs the code around it nothing.
     pub(super) slow_path: &'static [u8],
-    all: [(&'static str, &'static [u8]); 4],
+    all: [(&'static str, &'static [u8]); 5],
 }
 
 static STUBS: OnceLock<Stubs> = OnceLock::new();
@@ -71,16 +73,20 @@ pub(super) fn make(backend: &mut Backend, offsets: Offsets) {
         out.ins().set_pinned_reg(outer);
         vec![results[0]]
     });
-    let [interpret, leave] =
-        [calls::interpret as *const (), calls::leave as *const ()].map(|function| {
-            assemble(JAVA, &|out, parameters| {
-                let function = out.address(function);
-                let result = out.call_with_thread(function, parameters);
-                let [frame, slots] = [offsets.frame, offsets.slots]
-                    .map(|offset| out.load_from_thread(types::I64, offset));
-                vec![result, frame, slots]
-            })
-        });
+    let functions = [
+        calls::interpret as *const (),
+        calls::leave as _,
+        calls::unwind as _,
+    ];
+    let [interpret, leave, unwind] = functions.map(|function| {
+        assemble(JAVA, &|out, parameters| {
+            let function = out.address(function);
+            let result = out.call_with_thread(function, parameters);
+            let [frame, slots] = [offsets.frame, offsets.slots]
+                .map(|offset| out.load_from_thread(types::I64, offset));
+            vec![result, frame, slots]
+        })
+    });
     let slow_path = assemble(SLOW_PATH, &|out, parameters| {
         let result = out.call_with_thread(parameters[0], &parameters[1..]);
         out.store_in_thread(offsets.result, result);
@@ -90,6 +96,7 @@ pub(super) fn make(backend: &mut Backend, offsets: Offsets) {
         ("enter stub", enter),
         ("interpret stub", interpret),
         ("leave stub", leave),
+        ("unwind stub", unwind),
         ("slow path stub", slow_path),
     ];
     all.iter()
@@ -100,6 +107,7 @@ pub(super) fn make(backend: &mut Backend, offsets: Offsets) {
         enter,
         interpret,
         leave,
+        unwind,
         slow_path,
         all,
     });

@@ -16,6 +16,14 @@ pub(super) struct InFlight {
     has_left: bool,
 }
 
+/// Whether the interpreter must take the thread's exceptions from frame to frame, for an agent to hear.
+#[inline]
+pub(crate) fn follows_exceptions(thread: &JavaThread) -> bool {
+    let is_in_flight = || thread.with_any_rare(|rare| rare.debug.in_flight.is_some()) == Some(true);
+    super::is_possible()
+        && (events::wants_exceptions() || thread.attention.has_any(EXITS) || is_in_flight())
+}
+
 /// Reports the pending exception in the first Java frame that it reaches, and not again as it comes
 /// back through native frames.
 pub(crate) fn note_throw(thread: &JavaThread) {

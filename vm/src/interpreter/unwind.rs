@@ -24,7 +24,8 @@ pub(super) fn unwind(thread: &JavaThread) -> Result {
             // A debugger has given the frame probes while a class was being loaded.
             continue;
         }
-        if let Some((_, target)) = found {
+        if let Some((handler, target)) = found {
+            handler.count_catch();
             // SAFETY: a handler starts with the exception as its only operand.
             unsafe {
                 operand(code.locals).write(thread.exception.take());

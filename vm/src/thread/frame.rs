@@ -31,7 +31,7 @@ impl Frame {
     }
 
     #[inline]
-    pub(super) fn site(&self) -> Option<&'static Site> {
+    pub(crate) fn site(&self) -> Option<&'static Site> {
         let is_compiled = self.code >= Self::COMPILED && self.code != Self::FROM_RUST;
         is_compiled.then(|| Site::with_id(self.code % Self::REBUILT))
     }

@@ -37,6 +37,7 @@ impl Builder<'_> {
         }
         let (caller, mut returns) = (self.calling_frame(), Returns::new());
         _ = self.dispatch(op, data, arguments, &mut returns);
+        self.catch_after_call(&caller);
         self.callers.push(Rc::clone(&caller));
         let merged = self.merge(returns, |_| true);
         self.callers.pop();
@@ -246,13 +247,17 @@ impl Builder<'_> {
             self.snapshot_with(self.calling_frame()),
             self.scope.result(),
         );
+        let catches = self.expects_exception();
         let result = self.push_at(
             snapshot,
-            Operation::Call,
+            Operation::Call { catches },
             kind,
             &[&[target], arguments].concat(),
         );
         self.state.forget_memory();
+        if catches {
+            self.split_off_exception();
+        }
         returns.push(self.suspend_with((kind != Kind::Void).then_some(result)));
     }
 

@@ -33,6 +33,10 @@ pub(super) struct Progress {
     pub(super) loops: Vec<Option<Loop>>,
     /// Each has its result, if any, as its only slot.
     pub(super) returns: Vec<Path>,
+    /// Those on which the call at hand has thrown, and those on which the method has. Each has the
+    /// exception as its only slot.
+    pub(super) thrown_by_call: Vec<Path>,
+    pub(super) thrown: Vec<Path>,
 }
 
 impl Progress {
@@ -45,6 +49,8 @@ impl Progress {
             arrivals,
             loops,
             returns: Vec::new(),
+            thrown_by_call: Vec::new(),
+            thrown: Vec::new(),
         }
     }
 }

@@ -231,16 +231,21 @@ impl Builder<'_> {
         {
             return Err(self.leave(Resumption::Before));
         }
-        if self
-            .state
-            .monitors
-            .pop()
-            .is_some_and(|monitor| monitor.taken == Taken::Really)
-        {
-            self.push(Operation::Unlock, Kind::Void, &[object]);
+        self.unlock_last();
+        Ok(())
+    }
+
+    fn unlock_last(&mut self) {
+        let last = self.state.monitors.pop();
+        if let Some(monitor) = last.filter(|monitor| monitor.taken == Taken::Really) {
+            self.push(Operation::Unlock, Kind::Void, &[monitor.object]);
             self.state.restart = None;
         }
-        Ok(())
+    }
+
+    /// An exception leaves the youngest method.
+    pub(super) fn unlock_all(&mut self) {
+        (0..self.own_monitors().len()).for_each(|_| self.unlock_last());
     }
 
     pub(super) fn unlock_before_return(&mut self) -> Step {

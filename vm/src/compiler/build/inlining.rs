@@ -104,7 +104,11 @@ impl Builder<'_> {
         let path = FxBuildHasher.hash_one((self.scope.path, self.scope.index, code.id, 1));
         self.inlinings += 1;
         self.callers.push(self.calling_frame());
-        let caller = mem::replace(&mut self.scope, Scope::new(code, outline, path));
+        let callee = Scope {
+            has_catching_caller: self.expects_exception(),
+            ..Scope::new(code, outline, path)
+        };
+        let caller = mem::replace(&mut self.scope, callee);
         let slots = arguments.iter().scan(0, |slot: &mut u16, &argument| {
             let next = *slot + self.graph[argument].kind.slots() as u16;
             Some((mem::replace(slot, next), argument))
@@ -124,6 +128,8 @@ impl Builder<'_> {
         }
         self.run_method();
         self.callers.pop();
-        mem::replace(&mut self.scope, caller).progress.returns
+        let callee = mem::replace(&mut self.scope, caller).progress;
+        self.scope.progress.thrown_by_call.extend(callee.thrown);
+        callee.returns
     }
 }

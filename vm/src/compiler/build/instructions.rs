@@ -244,7 +244,8 @@ impl Builder<'_> {
             }
             Op::NewNestedArrays => self.allocate_nested(data)?,
             Op::Link => return Err(self.leave(Resumption::Failure)),
-            Op::Throw | Op::Native => return Err(self.leave(Resumption::Before)),
+            Op::Throw => return self.get(b).and_then(|exception| self.throw(exception)),
+            Op::Native => return Err(self.leave(Resumption::Before)),
             _ => unreachable!("{op:?} is not in plain code, or makes a value"),
         }
         Ok(())

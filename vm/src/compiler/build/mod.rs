@@ -10,6 +10,7 @@
 //! | `memory` | fields and elements |
 //! | `escape` | allocations and locks, and leaving them out |
 //! | `calls`, `inlining`, `intrinsics`, `unsafe_access` | choosing a call's target, and inlining or replacing it |
+//! | `exceptions` | throwing, and finding the handler |
 //!
 //! It follows only the paths that the interpreter has taken, and leaves at any other.
 //!
@@ -20,6 +21,7 @@
 mod calls;
 mod control;
 mod escape;
+mod exceptions;
 mod inlining;
 mod instructions;
 mod intrinsics;
@@ -65,6 +67,8 @@ struct Scope {
     index: usize,
     /// Tells this inlining of the method from any other, and is the same in each round.
     path: u64,
+    /// A method that it is inlined in has a warm handler for the call.
+    has_catching_caller: bool,
     progress: Progress,
 }
 
@@ -173,6 +177,7 @@ impl Scope {
             outline,
             index,
             path,
+            has_catching_caller: false,
             progress,
         }
     }

@@ -119,7 +119,7 @@ impl Builder<'_> {
             .for_each(|(slot, value)| self.set(slot, value));
     }
 
-    fn frame_with(&self, live: &FixedBitSet, end: u16) -> Rc<FrameState> {
+    pub(super) fn frame_with(&self, live: &FixedBitSet, end: u16) -> Rc<FrameState> {
         let slots = live.ones().take_while(|&slot| slot < end.into());
         let values =
             slots.filter_map(|slot| Some((slot as u16, self.value_in(&self.state.slots, slot)?)));

@@ -33,6 +33,7 @@ pub(crate) struct Offsets {
     pub(super) mutator: i32,
     pub(super) object: i32,
     pub(super) scoped_value_cache: i32,
+    pub(super) exception: i32,
     pub(super) bias_mark: i32,
 }
 
@@ -53,6 +54,7 @@ impl Offsets {
             mutator: within(thread, &thread.mutator),
             object: within(thread, &thread.object),
             scoped_value_cache: within(thread, &thread.scoped_value_cache),
+            exception: within(thread, &thread.exception),
             bias_mark: within(class, inline_locks::mark_address(&class.bias)),
         }
     }

@@ -346,7 +346,7 @@ impl Lowering<'_> {
                     .chain(block.end.inputs())
                     .map(|value| value.0 as usize),
             );
-            calls |= nodes.clone().any(|node| node.operation == Operation::Call);
+            calls |= nodes.clone().any(|node| node.operation.is_call());
             has_leaves |= nodes
                 .clone()
                 .any(|node| matches!(node.operation, Operation::Leaf(_) | Operation::Choose(_)));

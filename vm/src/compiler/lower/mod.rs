@@ -27,7 +27,7 @@ use cranelift_codegen::ir::{
 };
 use homes::{Arrival, FRAME, Homes, Join, SLOTS, Status};
 
-use super::graph::{BlockId, End, Graph, Operation};
+use super::graph::{BlockId, End, Graph};
 use super::liveness::Liveness;
 use super::{Compilation, stubs};
 use crate::thread::{Frame, Slot};
@@ -114,7 +114,7 @@ impl Lowering<'_> {
         self.out
             .branch_if(IntCC::UnsignedGreaterThan, [end, parameters[0]], decline);
         let mut nodes = self.graph.blocks.iter().flat_map(|block| &block.nodes);
-        if nodes.any(|&node| self.graph[node].operation == Operation::Call) {
+        if nodes.any(|&node| self.graph[node].operation.is_call()) {
             let limit = self
                 .out
                 .load_from_thread(types::I64, self.out.offsets.native_limit);
@@ -177,6 +177,10 @@ impl Lowering<'_> {
                 };
                 let results = [bits, self.word(FRAME), self.word(SLOTS)];
                 self.out.ins().return_(&results);
+            }
+            End::Unwind => {
+                let [frame, slots] = [FRAME, SLOTS].map(|pointer| self.word(pointer));
+                self.return_from(stubs::get().unwind, &[frame, slots, frame]);
             }
             &End::Leave(snapshot, resumption) => {
                 let exit = self.exit(snapshot, resumption);

@@ -9,7 +9,7 @@ use pirn_heap::{ELEMENTS_OFFSET, LENGTH_OFFSET, SHAPE_OFFSET};
 use super::assembler::register_type;
 use super::memory::stored_type;
 use super::{Assembler, Lowering};
-use crate::compiler::graph::{Operation, OwnField, Value};
+use crate::compiler::graph::{Operation, OwnField, Resumption, Value};
 use crate::compiler::slow_paths;
 use crate::compiler::tables::{ELEMENTS, LAST_SHAPE, MIRRORS, Table};
 use crate::prelude::*;
@@ -22,7 +22,10 @@ impl Lowering<'_> {
     pub(super) fn node(&mut self, node: Value) -> Option<Word> {
         let (operation, kind) = (self.graph[node].operation, self.graph[node].kind);
         match operation {
-            Operation::Call => return self.call(node),
+            Operation::Call { catches: false } => return self.call(node, Resumption::After),
+            Operation::Call { catches: true } => {
+                return self.call(node, Resumption::AfterCatchingCall);
+            }
             Operation::NewNested => return self.allocate_nested(node),
             Operation::Choose(chooser) => {
                 return Some(
@@ -52,6 +55,11 @@ impl Lowering<'_> {
             Operation::Poll => self.poll(node),
             Operation::Lock(class) => self.lock(node, inputs[0], class),
             Operation::Unlock => self.out.unlock(inputs[0]),
+            Operation::SetException => {
+                let (thread, offset) = (self.out.thread(), self.out.offsets.exception);
+                self.out
+                    .store(Kind::Reference, inputs[0], thread, offset as usize);
+            }
             Operation::Fence(order) => self.out.fence(order),
             Operation::Store {
                 access,
@@ -135,10 +143,10 @@ impl Assembler<'_> {
             }
             (Operation::SameBytes, &[x, y, length]) => self.same_bytes([x, y], length),
             (Operation::Own(field), []) => {
-                let offset = if field == OwnField::Object {
-                    self.offsets.object
-                } else {
-                    self.offsets.scoped_value_cache
+                let offset = match field {
+                    OwnField::Object => self.offsets.object,
+                    OwnField::ScopedValueCache => self.offsets.scoped_value_cache,
+                    OwnField::Exception => self.offsets.exception,
                 };
                 let thread = self.thread();
                 self.load(kind, thread, offset as usize)

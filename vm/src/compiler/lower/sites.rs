@@ -155,16 +155,9 @@ impl Lowering<'_> {
             }
         });
         let removed = removed.collect();
-        let has_handlers = frames
-            .iter()
-            .any(|frame| frame.code.handlers_at(frame.at()).next().is_some());
         Site {
             compilation: self.compilation,
             slots: self.end_of_homes(saved.iter().copied()),
-            // A call that changed over at a loop may have monitors from before.
-            is_transparent: !has_handlers
-                && monitors.is_empty()
-                && self.compilation.loop_bci.is_none(),
             frames,
             references,
             resumption,
@@ -240,12 +233,12 @@ impl Lowering<'_> {
         count
     }
 
-    pub(super) fn call(&mut self, node: Value) -> Option<Word> {
+    pub(super) fn call(&mut self, node: Value, resumption: Resumption) -> Option<Word> {
         let call = &self.graph[node];
         let (method, arguments) = (self.word(call.inputs[0]), self.words(&call.inputs[1..]));
         let stop = self.stop(
             call.snapshot.expect("a call has one"),
-            Resumption::After,
+            resumption,
             self.survivors(node).collect(),
         );
         let [frame, outgoing] = stop.pointers;
