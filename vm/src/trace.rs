@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::OnceLock;
 
+use smallvec::SmallVec;
+
 use crate::class::Mark;
 use crate::code::Code;
 use crate::object::Array;
@@ -207,7 +209,7 @@ pub(crate) fn fill_in(thread: &JavaThread, throwable: Ref) -> Result {
         .filter(|frame| !is_hidden(frame))
         .take(MAX_DEPTH)
         .map(|frame| Position::of(&frame).pack());
-    let packed: Vec<_> = positions.chain([thrower_is_hidden.into()]).collect();
+    let packed: SmallVec<[_; 64]> = positions.chain([thrower_is_hidden.into()]).collect();
     BACKTRACE.set(
         thread,
         throwable,

@@ -39,8 +39,9 @@ impl Builder<'_> {
         let is_forbidden = method.has_mark(Mark::DontInline)
             || is_commanded(Some(Command::DontInline), method)
             || !is_commanded(None, method);
-        // An exception is made by code that is about to be left anyway.
+        // Making an exception takes much code, and is mostly rare.
         let makes_exception = method.is_constructor()
+            && self.scope.instruction().calls() < Instruction::MANY_CALLS
             && method
                 .holder()
                 .lineage()
