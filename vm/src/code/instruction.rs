@@ -116,7 +116,7 @@ impl Op {
 #[repr(C, align(16))]
 pub(crate) struct Instruction {
     op: AtomicU8,
-    /// How often a call has been made, or a branch has gone each way.
+    /// How often a call has been made, a branch has gone each way, or another has met an odd case.
     counts: AtomicU8,
     pub(crate) a: u16,
     pub(crate) b: u16,
@@ -172,6 +172,16 @@ impl Instruction {
     #[inline(always)]
     pub(crate) fn count_branch(&self, is_taken: bool) {
         self.count(Self::MANY_BRANCHES << if is_taken { 4 } else { 0 });
+    }
+
+    /// A cast has met null, or a store of a reference an array that is no plain `Object[]`.
+    #[inline(always)]
+    pub(crate) fn note_odd_case(&self) {
+        self.count(1);
+    }
+
+    pub(crate) fn has_met_odd_case(&self) -> bool {
+        self.counts.load(Relaxed) != 0
     }
 
     /// The calls that have pushed a frame.

@@ -7,6 +7,7 @@ use pirn_heap::LENGTH_OFFSET;
 
 use super::machine::{Machine, Step};
 use super::trap::Trap;
+use crate::class;
 use crate::code::{Code, Op, Switch, VirtualCall, pointee};
 use crate::compiler::Counter;
 use crate::natives::Body;
@@ -33,7 +34,10 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
         )
     };
     match const { Op::numbered(OP) } {
-        Op::LinkCheckCast if m.b::<u32>() == 0 => m.next(),
+        Op::LinkCheckCast | Op::CheckCast if m.b::<u32>() == 0 => {
+            m.instruction().note_odd_case();
+            m.next()
+        }
         Op::LinkInstanceOf if m.b::<u32>() == 0 => m.finish(0),
         Op::Link | Op::LinkCheckCast | Op::LinkInstanceOf => Err(Trap::Link),
         Op::Probe if data != 0 || m.thread.attention.stops_at(m.instruction().b) => {
@@ -161,14 +165,13 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
         Op::StoreWide => m.store(m.element::<i64>()?, m.a::<i64>()),
         Op::StoreReference => {
             let place = m.element::<u32>()?;
-            if let Some(value) = m.a::<Option<Obj>>()
-                && !place
-                    .0
-                    .class()
-                    .component()
-                    .is_some_and(|component| value.is_instance_of(component))
-            {
-                return Err(Trap::ArrayStore);
+            let component = place.0.class().component();
+            if component != Some(class::OBJECT.get()) {
+                m.instruction().note_odd_case();
+                let fits = |value: Obj| component.is_some_and(|class| value.is_instance_of(class));
+                if !m.a::<Option<Obj>>().is_none_or(fits) {
+                    return Err(Trap::ArrayStore);
+                }
             }
             m.store_element(place, m.a())
         }
@@ -217,12 +220,8 @@ pub(super) unsafe fn execute<const OP: u8>(m: &mut Machine<'_>, data: u64) -> St
             m.finish(array)
         }
         Op::NewNestedArrays => Err(Trap::NewNestedArrays(pointee!(Class))),
-        Op::CheckCast => match m.b::<Option<Obj>>() {
-            Some(object) if !object.is_instance_of(pointee!(Class)) => {
-                Err(Trap::ClassCast(pointee!(Class)))
-            }
-            _ => m.next(),
-        },
+        Op::CheckCast if m.object()?.is_instance_of(pointee!(Class)) => m.next(),
+        Op::CheckCast => Err(Trap::ClassCast(pointee!(Class))),
         Op::InstanceOf => m.unary(|object: Option<Obj>| {
             i32::from(object.is_some_and(|object| object.is_instance_of(pointee!(Class))))
         }),

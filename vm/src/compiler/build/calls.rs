@@ -6,7 +6,9 @@ use std::rc::Rc;
 use super::control::Path;
 use super::{Builder, Step};
 use crate::code::{Code, Instruction, Op, VirtualCall, address_of, pointee};
-use crate::compiler::graph::{Access, Assumption, Operation, Order, Region, Resumption, Value};
+use crate::compiler::graph::{
+    Access, Assumption, FrameState, Operation, Order, Region, Resumption, Value,
+};
 use crate::compiler::tables;
 use crate::invoke::{Adapter, Chooser};
 use crate::natives::Body;
@@ -38,10 +40,23 @@ impl Builder<'_> {
         let (caller, mut returns) = (self.calling_frame(), Returns::new());
         _ = self.dispatch(op, data, arguments, &mut returns);
         self.catch_after_call(&caller);
-        self.callers.push(Rc::clone(&caller));
+        if self.deciding_slot(caller.index + 1) == Some(a) {
+            for path in self.take_decided(&mut returns, 0) {
+                self.return_to(&caller, vec![path])?;
+                self.run_rest_of_block(caller.index + 1);
+                self.scope.index = caller.index;
+            }
+        }
+        self.return_to(&caller, returns)
+    }
+
+    /// Goes on after the instruction, which is a call.
+    fn return_to(&mut self, caller: &Rc<FrameState>, returns: Returns) -> Step {
+        self.callers.push(Rc::clone(caller));
         let merged = self.merge(returns, |_| true);
         self.callers.pop();
         merged?;
+        let slot = self.scope.instruction().a;
         let result = (self.scope.result() != Kind::Void)
             .then(|| self.get(0))
             .transpose()?;
@@ -49,7 +64,7 @@ impl Builder<'_> {
             .values
             .iter()
             .copied()
-            .chain(result.map(|result| (a, result)));
+            .chain(result.map(|result| (slot, result)));
         self.fill_slots(self.scope.code.slots.into(), values);
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Following paths through a method's blocks.
 
 use std::mem;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::merges::Loop;
@@ -93,7 +94,11 @@ impl Builder<'_> {
         let (outline, entry) = (Rc::clone(&self.scope.outline), self.suspend());
         self.scope.progress.arrivals[0].push(entry);
         for (place, block) in outline.blocks.iter().enumerate() {
-            if let Some(body) = block.begins.as_ref().filter(|body| self.should_peel(body)) {
+            if let Some(body) = block
+                .begins
+                .as_ref()
+                .filter(|body| self.should_peel(block.instructions.start, body))
+            {
                 self.scope.progress.peeled = Some(place);
                 body.blocks
                     .ones()
@@ -105,30 +110,42 @@ impl Builder<'_> {
     }
 
     /// Whether to give a loop's first round code of its own. What that checks and loads, and the loop
-    /// does not change, is then known in all later rounds.
-    fn should_peel(&self, body: &Body) -> bool {
+    /// does not change, is then known in all later rounds. A call would undo that, but a loop that goes
+    /// from object to object, as along a hash chain, mostly ends before its second round is set up.
+    fn should_peel(&self, start: usize, body: &Body) -> bool {
         let Scope { code, outline, .. } = &self.scope;
+        let mut carried = body.written.intersection(&outline.live[start]);
+        let follows_links =
+            carried.any(|slot| outline.kinds.at(start, slot) == Some(Kind::Reference));
         let blocks = body.blocks.ones().map(|place| &outline.blocks[place]);
         let ops = blocks
             .clone()
             .flat_map(|block| block.instructions.clone())
             .map(|index| code.instruction(index).fetch().0);
+        let has_any = |first: Op, last: Op| ops.clone().any(|op| op.is_among(first, last));
         !body.has_side_entry
             && blocks.filter(|block| block.begins.is_some()).count() == 1
             && ops.clone().count() <= MAX_PEELED_SIZE
-            && ops.clone().any(|op| op.is_among(Op::Length, Op::GetStatic))
-            && !ops
-                .clone()
-                .any(|op| op.is_among(Op::CallStatic, Op::CallSubinterface))
+            && has_any(Op::Length, Op::GetStatic)
+            && (follows_links || !has_any(Op::CallStatic, Op::CallSubinterface))
+            // The two copies could meet on the way out, each with a monitor of its own.
+            && !has_any(Op::MonitorEnter, Op::MonitorEnter)
     }
 
     fn run_block(&mut self, outline: &Outline, place: usize) {
         let block = &outline.blocks[place];
         let start = block.instructions.start;
         (self.scope.progress.place, self.scope.index) = (place, start);
-        let arrivals = mem::take(&mut self.scope.progress.arrivals[place]);
+        let mut arrivals = mem::take(&mut self.scope.progress.arrivals[place]);
         let is_live =
             |slot: usize| outline.live[start][slot] && outline.kinds.at(start, slot).is_some();
+        if let Some(slot) = self.deciding_slot(start).filter(|_| block.begins.is_none()) {
+            for path in self.take_decided(&mut arrivals, slot) {
+                _ = self.merge(vec![path], is_live);
+                self.run_rest_of_block(start);
+            }
+            self.scope.index = start;
+        }
         if self.merge(arrivals, is_live).is_err() {
             return;
         }
@@ -139,14 +156,49 @@ impl Builder<'_> {
         {
             self.begin_loop(body);
         }
-        if block
-            .instructions
-            .clone()
+        self.run_rest_of_block(start);
+    }
+
+    fn rest_of_block(&self, first: usize) -> Range<usize> {
+        let block = &self.scope.outline.blocks[self.scope.progress.place];
+        first..block.instructions.end
+    }
+
+    pub(super) fn run_rest_of_block(&mut self, first: usize) {
+        let mut rest = self.rest_of_block(first);
+        if rest
             .try_for_each(|index| self.run_instruction(index))
             .is_ok()
         {
-            self.go_to(block.instructions.end);
+            self.go_to(rest.end);
         }
+    }
+
+    /// The slot that the rest of the block does nothing but branch on, or return to an inlining method.
+    pub(super) fn deciding_slot(&self, first: usize) -> Option<u16> {
+        let mut rest = self
+            .rest_of_block(first)
+            .map(|index| self.scope.code.instruction(index));
+        let last = rest.next_back()?;
+        let decides = match last.fetch().0 {
+            Op::ReturnWord => !self.callers.is_empty(),
+            op => op.is_among(Op::IfEqConstant, Op::IfLeConstant),
+        };
+        rest.try_rfold(last.b, |slot, earlier| {
+            (matches!(earlier.fetch().0, Op::Move | Op::AndConstant) && earlier.a == slot)
+                .then_some(earlier.b)
+        })
+        .filter(|_| decides)
+    }
+
+    /// Takes out the paths that have a constant in a [deciding slot](Self::deciding_slot). Each goes on
+    /// alone, since merging would only hide its way, and lose what it knows.
+    pub(super) fn take_decided(&self, paths: &mut Vec<Path>, slot: u16) -> Vec<Path> {
+        let is_decided = |path: &mut Path| {
+            let value = self.value_in(&path.state.slots, slot.into());
+            value.is_some_and(|value| self.constant_of(value).is_some())
+        };
+        paths.extract_if(.., is_decided).collect()
     }
 
     pub(super) fn go_to(&mut self, index: usize) -> Ended {

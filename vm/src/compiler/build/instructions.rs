@@ -223,7 +223,7 @@ impl Builder<'_> {
             Op::CheckCast => {
                 let object = self.get(b)?;
                 // SAFETY: that is a cast's data.
-                self.cast(object, unsafe { pointee(data) })?
+                self.cast_as_profiled(object, unsafe { pointee(data) })?
             }
             Op::LinkCheckCast => self.expect_null(b)?,
             Op::MonitorEnter => self.get(b).and_then(|object| self.lock(object))?,

@@ -151,7 +151,9 @@ impl Builder<'_> {
             }
         }
         let location = self.field_location(field, object)?;
-        Ok(self.load(location))
+        let value = self.load(location);
+        self.assume_declared_class(value, field);
+        Ok(value)
     }
 
     pub(super) fn store_field(

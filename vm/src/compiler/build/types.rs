@@ -18,6 +18,15 @@ fn has_one_shape(class: &'static Class) -> bool {
         && class != class::CLASS.get()
 }
 
+/// What a field descriptor means in `holder`, if that is known without loading anything.
+fn loaded_type(holder: &Class, descriptor: Name<'_>) -> Option<&'static Class> {
+    match descriptor.0 {
+        [b'L', name @ .., b';'] => holder.loader.loaded(Name(name)),
+        [b'[', component @ ..] => loaded_type(holder, Name(component)).map(Class::array_class),
+        _ => Some(Class::primitive(Kind::of(descriptor))),
+    }
+}
+
 impl Builder<'_> {
     pub(super) fn is_non_null_in(&self, state: &State, value: Value) -> bool {
         match self.graph[value].operation {
@@ -105,6 +114,16 @@ impl Builder<'_> {
             .or_else(|| Some(self.exact_class(object)?.is_subtype_of(class)))
     }
 
+    /// Notes that `value`, which has been read from `field`, has the class that this is declared with.
+    pub(super) fn assume_declared_class(&mut self, value: Value, field: &Field) {
+        // The verifier has not checked what is stored under the name of an interface.
+        let class = loaded_type(field.holder(), field.descriptor)
+            .filter(|class| field.kind == Kind::Reference && !class.innermost().is_interface());
+        if let Some(class) = class.filter(|class| self.conforms(value, class).is_none()) {
+            self.state.facts.push((value, Fact::Instance(class)));
+        }
+    }
+
     fn has_verdict(&mut self, verdict: Value, wanted: u8) -> Test {
         let wanted = self.binary_with(Opcode::Band, verdict, wanted.into());
         !self.is_zero(wanted)
@@ -146,11 +165,23 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// The instruction is a cast. One that has never met null need not let that pass.
+    pub(super) fn cast_as_profiled(&mut self, object: Value, class: &'static Class) -> Step {
+        if self.conforms(object, class).is_none() && !self.scope.instruction().has_met_odd_case() {
+            self.non_null(object)?;
+        }
+        self.cast(object, class)
+    }
+
     /// Goes on only if `array` can hold `element`.
     pub(super) fn check_element(&mut self, array: Value, element: Value) -> Step {
         match self.exact_class(array).and_then(Class::component) {
             Some(component) => self.cast(element, component),
             None if self.constant_of(element) == Some(0) => Ok(()),
+            None if !self.scope.instruction().has_met_odd_case() => {
+                let is_plain = self.has_shape(array, class::OBJECT.get().array_class().shape);
+                self.guard(is_plain)
+            }
             None => {
                 let shapes = [self.shape(array), self.shape(element)];
                 let verdict = self.push_once(Operation::ElementSubtype, Kind::Int, &shapes);

@@ -95,6 +95,10 @@ impl Builder<'_> {
     }
 
     pub(super) fn binary(&mut self, opcode: Opcode, x: Value, y: Value) -> Value {
+        // A boolean is cut down to its lowest bit wherever it is stored or returned.
+        if opcode == Opcode::Band && self.constant_of(y) == Some(1) && self.test_in(x).is_some() {
+            return x;
+        }
         let kind = self.graph[x].kind;
         let width = 32 * kind.slots() as i64;
         let folded = self
