@@ -82,6 +82,15 @@ fn traces_walkers_and_scoped_values_see_inlined_frames() {
     );
 }
 
+#[test]
+fn handlers_that_are_new_to_compiled_code_run_and_monitors_are_exited() {
+    compare(
+        "CompiledExceptions",
+        &["choose", "fail", "loopAndFail", "lockEach", "overflow"],
+        &[&format!("{DEOPTIMIZING} {STRESS} {UNBIASED}")],
+    );
+}
+
 /// Only the rebuilding of removed objects can throw there, so the error shows that they were removed.
 #[test]
 fn a_frame_is_deoptimised_in_a_full_heap() {

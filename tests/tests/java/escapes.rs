@@ -7,7 +7,7 @@ use crate::debugging::{JDWP, port};
 use crate::process::Running;
 use crate::setup::{EAGER, STRESS, Setup, Vm};
 
-const SCENES: usize = 45;
+const SCENES: usize = 48;
 
 /// What `Stage.java` relies on. The heap is small, since some scenes fill it.
 const STAGE: &str = "-Xmx6m -Djdk.reflect.useNativeAccessorOnly=true \

@@ -1,4 +1,6 @@
 import com.sun.jdi.*;
+import com.sun.jdi.event.ExceptionEvent;
+import com.sun.jdi.request.ExceptionRequest;
 import com.sun.jdi.request.StepRequest;
 import java.util.List;
 
@@ -124,5 +126,44 @@ class FrameScripts extends Director {
         giveWithAFullHeap("inlinedLoop", Tier.COMPILED, FrameScripts::forceReturn);
         stepBackIntoScene(12);
         return 580_712 + 15;
+    }
+
+    public static long caught() throws Exception {
+        allocates(PAIR, 0, 0);
+        runToPause();
+        check("the owned monitors", List.of(), thread.ownedMonitors());
+        check("the exception", "java.lang.RuntimeException", read(scene, "thrown").referenceType().name());
+        assertTier(scene, Tier.COMPILED);
+        assertPair(read(scene, "pair"), 7, 12);
+        return 712;
+    }
+
+    public static long caughtWithEvents() throws Exception {
+        allocates(PAIR, 0, 0);
+        ExceptionRequest request = requests.createExceptionRequest(null, true, true);
+        request.addThreadFilter(thread);
+        enable(request);
+        ask("cue");
+        assertThrown("calledFail", "inlinedRelay", 2);
+        thread.resume();
+        assertThrown("inlinedRelay", scene, 0);
+        requests.deleteEventRequest(request);
+        return 713;
+    }
+
+    private static void assertThrown(String thrower, String catcher, int monitors) throws Exception {
+        ExceptionEvent event = (ExceptionEvent) nextAndHold();
+        check("the thrower", thrower, event.location().method().name());
+        check("the catcher", catcher, event.catchLocation().method().name());
+        check("the number of monitors", monitors, thread.ownedMonitors().size());
+    }
+
+    public static long caughtDuringAStep() throws Exception {
+        allocates(PAIR, 0, 0);
+        runToPause();
+        stepInstruction(StepRequest.STEP_OUT);
+        stepInstruction(StepRequest.STEP_OUT);
+        assertBackInScene(11);
+        return 712;
     }
 }
