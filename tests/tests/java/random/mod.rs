@@ -12,7 +12,7 @@ use std::{env, fs};
 use crate::process::Running;
 use crate::setup::{DEOPTIMIZING, STRESS, Setup, UNBIASED, Vm};
 
-const USUAL_SEEDS: Range<u64> = 0..4;
+const USUAL_SEEDS: Range<u64> = 0..8;
 
 /// Programs share a process, which spares starts and lets one's collections meet another's frames.
 const AT_ONCE: usize = 4;
