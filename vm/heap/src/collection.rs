@@ -15,7 +15,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use crate::heap::heap;
 use crate::host::Roots;
 use crate::sizing::{Bytes, Depth, Outcome, Plan};
-use crate::{engine, old_bits, references, threads};
+use crate::{engine, groups, old_bits, references, threads};
 
 struct Turns {
     /// The collection that has been asked for and has not ended, and since when.
@@ -95,6 +95,7 @@ pub(crate) unsafe fn report_roots(roots: &mut Roots<'_>) {
             roots.pinned(object);
         }
     }
+    groups::begin(full, roots);
     references::report_pending(roots);
     heap().host.strong_roots(full, roots);
 }

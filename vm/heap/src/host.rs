@@ -2,6 +2,7 @@
 
 use std::mem;
 
+use crate::groups::Group;
 use crate::object::{Obj, Slot};
 use crate::old_bits;
 use crate::references::Strength;
@@ -28,6 +29,10 @@ pub trait Host: Sync {
     /// objects are revived, and with [`Strength::Phantom`] after. `survivor` gives an object's new
     /// place, or `None` if it is dead.
     fn weak_roots(&self, strength: Strength, survivor: &mut dyn FnMut(Obj) -> Option<Obj>);
+
+    /// On a collector thread, when a full collection has done all its tracing and has cleared all weak
+    /// roots. Each [`Group`] that it has not reached is dead by the time that this returns.
+    fn unload(&self) {}
 
     /// On a collector thread, after `resume_world`, if the pending list is not empty. It must not
     /// wait for a collection.
@@ -85,6 +90,14 @@ impl<'a> Roots<'a> {
         self.pinned.push(object);
         if self.pinned.len() == BATCH {
             (self.submit)(Batch::Pinned(mem::take(&mut self.pinned)));
+        }
+    }
+
+    /// Keeps `group` alive. It may be reported any number of times.
+    pub fn group(&mut self, group: &'static Group) {
+        if self.full && !group.is_reached() {
+            // SAFETY: there is a `Roots` only when a collection is about to trace.
+            unsafe { group.reach(&mut |slot| self.add(slot)) };
         }
     }
 

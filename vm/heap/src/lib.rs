@@ -8,6 +8,7 @@
 //! | up to 16 KiB | MMTk's StickyImmix space | yes, unless pinned | any collection |
 //! | up to 2 MiB | MMTk's large object space | no | any collection |
 //! | larger ones, and a process's first 4 MiB | the unmoved space | no | a full collection |
+//! | those that the VM asks never to move | the unmoved space | no | a full collection |
 //! | permanent ones | the unmoved space | no | none |
 //!
 //! Starting MMTk walks a table of several million entries, so it is put off until a program has
@@ -20,6 +21,7 @@
 //! | when a collection happens, and of which kind | `sizing.rs` |
 //! | how threads ask for one and wait for it | `collection.rs` |
 //! | soft, weak, final and phantom references | `references.rs` |
+//! | how the references of a class die with it | `groups.rs` |
 //! | when free pages go back to the system | `sizing.rs`, `engine/pages.rs` |
 //! | all that touches MMTk | `engine/` |
 
@@ -33,6 +35,7 @@ mod addresses;
 mod collection;
 mod container;
 mod engine;
+mod groups;
 mod heap;
 mod host;
 pub mod inline;
@@ -50,6 +53,7 @@ mod unmoved;
 pub use addresses::MAX_HEAP_BYTES;
 pub use container::memory_limit;
 pub use engine::dismiss_collectors;
+pub use groups::Group;
 pub use heap::{
     MIN_HEAP_BYTES, Settings, StartError, resident_bytes, share_of_memory, start, usage,
 };
@@ -62,5 +66,5 @@ pub use references::{
     ReferenceFields, Strength, has_pending_references, set_reference_fields,
     take_pending_references,
 };
-pub use shape::{MAX_SHAPES, Shape, define_shape, size_of};
+pub use shape::{MAX_SHAPES, Shape, define_shape, define_shape_in, free_shape, group_of, size_of};
 pub use sizing::Usage;

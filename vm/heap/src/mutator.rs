@@ -108,7 +108,18 @@ impl Mutator {
         Some(object)
     }
 
-    /// The bytes of all the objects that this mutator has ever allocated, but for permanent ones.
+    /// As [`allocate_permanent`](Self::allocate_permanent), but the object is no root, and so may die
+    /// in a full collection. `None` means that no addresses are left.
+    pub fn allocate_unmoved(&self, shape: u32, size: usize) -> Option<Obj> {
+        debug_assert_is_size(size);
+        let object = heap().unmoved.lock().allocate_mortal(shape, size)?;
+        heap().sizing.adjust(size, 0);
+        self.adopt_as_old(object, size);
+        Some(object)
+    }
+
+    /// The bytes of all the objects that this mutator has ever allocated, but for permanent and
+    /// unmoved ones.
     pub fn allocated_bytes(&self) -> usize {
         self.taken.get() - self.room()
     }
@@ -148,6 +159,11 @@ impl Mutator {
     /// `System.gc()`: returns when a full collection that began after the call has ended.
     pub fn collect(&self) {
         collection::collect(Depth::Full);
+    }
+
+    /// As [`collect`](Self::collect), and it clears soft references too.
+    pub fn collect_clearing_soft(&self) {
+        collection::collect(Depth::ClearingSoft);
     }
 
     #[cold]

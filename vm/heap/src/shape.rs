@@ -1,10 +1,16 @@
 //! What the collector knows of a class: the size of its objects, and where their references are.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
+use std::ptr;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU32};
 
+use parking_lot::Mutex;
+
+use crate::groups::Group;
 use crate::object::{
     ALIGNMENT, ELEMENTS_OFFSET, FIELDS_OFFSET, LENGTH_OFFSET, MIN_OBJECT_BYTES, Obj,
     REFERENCE_BYTES, SHAPE_OFFSET, Slot,
@@ -35,19 +41,31 @@ pub enum Shape {
     ReferenceArray,
 }
 
+/// What an id stands for.
+pub(crate) struct Entry {
+    shape: Shape,
+    pub(crate) group: Option<&'static Group>,
+}
+
 /// Only the pages that are written cost memory.
-static SHAPES: LazyLock<Box<[AtomicPtr<Shape>]>> = LazyLock::new(|| {
+static SHAPES: LazyLock<Box<[AtomicPtr<Entry>]>> = LazyLock::new(|| {
     // SAFETY: zeros are null pointers.
     unsafe { Box::new_zeroed_slice(MAX_SHAPES).assume_init() }
 });
 
 static NEXT_ID: AtomicU32 = AtomicU32::new(1);
+static FREE_IDS: Mutex<BinaryHeap<Reverse<u32>>> = Mutex::new(BinaryHeap::new());
 
-/// Gives `shape` an id for good. Ids are dense and start at 1. `None` means that all are taken.
+/// Gives `shape` the lowest id that is free. Ids start at 1. `None` means that all are taken.
 ///
 /// # Panics
 /// If a reference field is misaligned, in the header or beyond the size.
-pub fn define_shape(mut shape: Shape) -> Option<u32> {
+pub fn define_shape(shape: Shape) -> Option<u32> {
+    define_shape_in(None, shape)
+}
+
+/// As [`define_shape`], for objects that keep `group` alive.
+pub fn define_shape_in(group: Option<&'static Group>, mut shape: Shape) -> Option<u32> {
     if let Shape::Instance {
         size, references, ..
     } = &mut shape
@@ -64,9 +82,26 @@ pub fn define_shape(mut shape: Shape) -> Option<u32> {
         }
     }
     let following = |id: u32| ((id as usize) < MAX_SHAPES).then_some(id + 1);
-    let id = NEXT_ID.fetch_update(Relaxed, Relaxed, following).ok()?;
-    SHAPES[id as usize].store(Box::into_raw(Box::new(shape)), Release);
+    let freed = FREE_IDS.lock().pop().map(|Reverse(id)| id);
+    let id = freed.or_else(|| NEXT_ID.fetch_update(Relaxed, Relaxed, following).ok())?;
+    SHAPES[id as usize].store(Box::into_raw(Box::new(Entry { shape, group })), Release);
     Some(id)
+}
+
+/// Lets another shape have this id.
+///
+/// # Safety
+/// The shape's group may be freed, and nothing uses the id any more.
+pub unsafe fn free_shape(id: u32) {
+    // SAFETY: `define_shape_in` made the box, and by the caller's promise no live object leads to it.
+    drop(unsafe { Box::from_raw(SHAPES[id as usize].swap(ptr::null_mut(), Relaxed)) });
+    FREE_IDS.lock().push(Reverse(id));
+}
+
+/// The group that the objects of a shape keep alive. The caller is a mutator that is not stopped.
+pub fn group_of(id: u32) -> Option<&'static Group> {
+    // SAFETY: an entry is null or a shape's, and whoever frees one has promised that it is unused.
+    unsafe { SHAPES[id as usize].load(Acquire).as_ref() }?.group
 }
 
 /// The bytes that `object` takes, with its header and padding.
@@ -84,6 +119,7 @@ pub unsafe fn size_of(object: Obj) -> usize {
 pub(crate) struct Layout {
     object: Obj,
     pub(crate) shape: &'static Shape,
+    pub(crate) entry: &'static Entry,
     /// Zero for an instance.
     length: usize,
 }
@@ -93,11 +129,11 @@ impl Layout {
     /// As for [`size_of`].
     #[inline(always)]
     pub(crate) unsafe fn of(object: Obj) -> Layout {
-        // SAFETY: a valid object has a header, and a shape is never freed.
+        // SAFETY: a valid object has a header, and its shape outlasts it.
         unsafe {
             let id = object.word(SHAPE_OFFSET).read();
-            let shape = SHAPES.get(id as usize).map(|shape| shape.load(Acquire));
-            let Some(shape) = shape.and_then(|shape| shape.as_ref()) else {
+            let entry = SHAPES.get(id as usize).map(|entry| entry.load(Acquire));
+            let Some(entry @ Entry { shape, .. }) = entry.and_then(|entry| entry.as_ref()) else {
                 not_an_object(object, id)
             };
             let length = match shape {
@@ -107,6 +143,7 @@ impl Layout {
             Layout {
                 object,
                 shape,
+                entry,
                 length,
             }
         }

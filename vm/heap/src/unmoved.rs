@@ -3,6 +3,7 @@
 //! - A program's first objects come here, so that a short one never starts MMTk. They die as any
 //!   others do, but the small ones' memory is not used again.
 //! - Permanent objects come here, and may be allocated before MMTk starts.
+//! - So do those that must not move but may die. Each has a cell, whose size is a power of two.
 //! - Huge objects come here, because MMTk neither joins their addresses nor gives their pages back.
 //!   An array that grows in steps would use up both.
 
@@ -21,6 +22,10 @@ pub(crate) struct UnmovedSpace {
     shared: Range<usize>,
     /// The objects that have granules of their own and may die, with their sizes.
     large: Vec<(Obj, usize)>,
+    /// The objects in cells, with the sizes of those.
+    in_cells: Vec<(Obj, usize)>,
+    /// The addresses of the cells that hold zeros, by their size.
+    free_cells: BTreeMap<usize, Vec<usize>>,
     permanent: Vec<Obj>,
     permanent_bytes: usize,
     /// What is left of the allowance for a program's first objects.
@@ -34,6 +39,8 @@ impl UnmovedSpace {
             free: BTreeMap::from([(UNMOVED.start, UNMOVED.end)]),
             shared: 0..0,
             large: Vec::new(),
+            in_cells: Vec::new(),
+            free_cells: BTreeMap::new(),
             permanent: Vec::new(),
             permanent_bytes: 0,
             early_bytes,
@@ -92,12 +99,33 @@ impl UnmovedSpace {
         Some(object)
     }
 
-    /// Frees the large objects that were not marked.
+    pub(crate) fn allocate_mortal(&mut self, shape: u32, size: usize) -> Option<Obj> {
+        if size > MAX_SMALL_BYTES {
+            return self.allocate_large(shape, size);
+        }
+        let size = size.next_power_of_two();
+        let used_before = self.free_cells.get_mut(&size).and_then(Vec::pop);
+        self.occupied += used_before.map_or(0, |_| size);
+        let cell = used_before.or_else(|| self.take_for_good(size))?;
+        // SAFETY: the memory was just allocated.
+        let object = unsafe { Obj::initialize(cell, shape) };
+        self.in_cells.push((object, size));
+        Some(object)
+    }
+
+    /// Frees the large objects and the cells that were not marked.
     ///
     /// # Safety
     /// The world is stopped, and a full collection has finished tracing.
     pub(crate) unsafe fn sweep(&mut self) {
         let is_dead = |(object, _): &mut (Obj, usize)| !old_bits::is_set(*object);
+        for (object, size) in self.in_cells.extract_if(.., is_dead) {
+            // SAFETY: the cell was the object's alone, and nothing refers to it.
+            unsafe { object.address().write_bytes(0, size) };
+            let free = self.free_cells.entry(size).or_default();
+            free.push(object.start());
+            self.occupied -= size;
+        }
         let dead: Vec<_> = self.large.extract_if(.., is_dead).collect();
         for (object, size) in dead {
             let range = object.start()..object.start() + size.next_multiple_of(GRANULE);

@@ -9,6 +9,7 @@ use super::collector::{self, Collector};
 use super::object_model::{from_mmtk, to_mmtk};
 use super::{Java, pages};
 use crate::addresses::UNMOVED;
+use crate::heap::heap;
 use crate::host::{Batch, Roots};
 use crate::object::{MAX_SMALL_BYTES, Obj, Slot};
 use crate::references::{self, Discovered};
@@ -60,6 +61,10 @@ impl Scanning<Java> for Java {
                 pages::note_large_survivor(object, size);
             }
         }
+        if let Some(group) = layout.entry.group.filter(|group| !group.is_reached()) {
+            // SAFETY: this is a collection's tracing.
+            unsafe { group.reach(&mut |slot| visitor.visit_slot(slot)) };
+        }
         let mut skipped = None;
         if let Shape::Instance { reference, .. } = layout.shape
             && let Some(strength) = *reference
@@ -97,6 +102,9 @@ impl Scanning<Java> for Java {
     ) -> bool {
         if !references::is_discovering() {
             references::clear_phantoms();
+            if collection::is_full() {
+                heap().host.unload();
+            }
             return false;
         }
         context.with_tracer(worker, |tracer| {
