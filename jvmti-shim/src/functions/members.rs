@@ -63,7 +63,8 @@ impl<H: Host> Environment<H> {
     fn declared_method(&self, id: Opaque) -> Result<Method<'_>> {
         let (classes, id) = (self.classes()?, id.cast());
         Some(Method { classes, id })
-            .filter(|method| !method.id.is_null())
+            // SAFETY: by the agent's contract, an id that is not null is one of this host's.
+            .filter(|_| !id.is_null() && unsafe { classes.is_loaded(id) })
             .ok_or(Error::INVALID_METHODID)
     }
 

@@ -5,7 +5,8 @@ use jni_sys::{jfieldID, jmethodID, jobject};
 use super::ObjectRef;
 use crate::Result;
 
-/// A host's classes. A class is never unloaded while its host lives.
+/// A host's classes. It may unload them, since the shim keeps only the ids of their members from one
+/// call to the next.
 ///
 /// A host that has them posts the class events, through [`Jvmti::post_class_load`],
 /// [`Jvmti::post_class_prepare`] and [`Jvmti::post_class_file`].
@@ -22,6 +23,15 @@ pub trait Classes {
 
     /// The class that a handle names, or `INVALID_CLASS`.
     fn class(&self, handle: ObjectRef) -> Result<&dyn Class>;
+
+    /// Whether a method's class has not been unloaded. The shim asks nothing else of one that has.
+    ///
+    /// # Safety
+    ///
+    /// This host gave out `method`.
+    unsafe fn is_loaded(&self, _method: jmethodID) -> bool {
+        true
+    }
 
     /// What a field is declared as.
     ///
