@@ -14,6 +14,7 @@ use crate::jvmti::heap::{begin_collection, end_collection};
 use crate::object::{GLOBALS, WEAK_GLOBALS};
 use crate::prelude::*;
 use crate::thread::{self, State, WORLD};
+use crate::unloading::{self, Dead, Running};
 use crate::{boot, natives, os, recorder};
 
 type Work = Box<dyn FnOnce() + Send>;
@@ -47,11 +48,16 @@ impl Crew {
 
 struct Collector {
     stopped: Mutex<Option<Safepoint<State>>>,
+    /// These two are a full collection's.
+    running: Mutex<Option<Running>>,
+    dead: Mutex<Option<Dead>>,
 }
 
 pub(crate) fn start() {
     static COLLECTOR: Collector = Collector {
         stopped: Mutex::new(None),
+        running: Mutex::new(None),
+        dead: Mutex::new(None),
     };
     let options = boot::options();
     let share = options.max_heap_share.map(pirn_heap::share_of_memory);
@@ -95,6 +101,7 @@ impl Host for Collector {
         }
         recorder::events::collection_ends();
         end_collection(|| drop(self.stopped.lock().take()));
+        drop(self.dead.lock().take());
     }
 
     fn while_stopped(&self, wait: &mut dyn FnMut()) {
@@ -110,7 +117,13 @@ impl Host for Collector {
         // A thread that has not run since the last collection refers only to old objects.
         if full {
             stopped.drain_touched(|_| {});
-            stopped.for_each_guest(|guest| guest.report_roots(roots));
+            let mut running = Running::default();
+            stopped.for_each_guest(|guest| {
+                guest.report_roots(roots);
+                running.add(guest);
+            });
+            running.report_roots(roots);
+            *self.running.lock() = Some(running);
         } else {
             stopped.drain_touched(|guest| guest.report_roots(roots));
         }
@@ -125,6 +138,13 @@ impl Host for Collector {
                 slot.store(survivor(object).map_or(0, Obj::bits), Relaxed)
             });
         }
+    }
+
+    fn unload(&self) {
+        let (stopped, running) = (self.stopped.lock(), self.running.lock().take());
+        let (stopped, running) = stopped.as_ref().zip(running).expect("it has had roots");
+        // SAFETY: the heap has called, and those were the roots.
+        *self.dead.lock() = Some(unsafe { unloading::unload(stopped, &running) });
     }
 
     fn references_are_pending(&self) {

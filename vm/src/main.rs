@@ -10,6 +10,7 @@
 //! | `object` | fields, arrays, strings and handles |
 //! | `thread` | Java threads: their frames, monitors, start and end |
 //! | `collector` | what the heap needs to know of all that |
+//! | `unloading` | who owns classes and code, and freeing those that have died |
 //! | `debug` | suspension, breakpoints, and changes to other threads' frames |
 //! | `explore` | running the program under many schedules, or under one again |
 //! | `throw`, `trace` | exceptions and stack traces |
@@ -20,13 +21,15 @@
 //! | `jni` | native libraries |
 //! | `jvmti` | agents |
 //!
-//! # Two rules for all of it
+//! # Three rules for all of it
 //!
 //! 1. A thread touches objects and frames only while it is *inside* the world. It goes
 //!    [outside](thread::JavaThread::outside) around whatever may park or block, so a short OS-level
 //!    lock is never held across a call that may allocate.
 //! 2. An [`Obj`](object::Obj) is stale after any call that may allocate, run Java code or go outside.
 //!    A [`Ref`](object::Ref) follows its object, and lasts until its scope ends.
+//! 3. A `&'static` class, member or code outlasts such a call only if something
+//!    [keeps it alive](unloading), as a frame, an argument or a class that has resolved it does.
 
 /// As `println!`, but a stream that is closed or full is no reason to stop the program.
 macro_rules! say {
@@ -64,6 +67,7 @@ mod recorder;
 mod thread;
 mod throw;
 mod trace;
+mod unloading;
 
 /// What nearly every module uses.
 mod prelude {
@@ -73,6 +77,7 @@ mod prelude {
     pub(crate) use crate::object::{Global, Obj, Object, Ref, Reference, Value, string};
     pub(crate) use crate::thread::JavaThread;
     pub(crate) use crate::throw::{Exception, Result, Thrown};
+    pub(crate) use crate::unloading::{Kept, Lease, Owner};
 }
 
 /// A thread is often made on one carrier and freed on another, for which the C library takes a lock.

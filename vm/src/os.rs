@@ -242,7 +242,7 @@ pub(crate) fn map_executable(bytes: usize) -> io::Result<&'static mut [u8]> {
     }
 }
 
-/// Makes every core fetch `code`, which has just been written, and has never been executed.
+/// Makes every core fetch `code`, which has just been written, and which none is running.
 pub(crate) fn prepare_to_execute(code: &[u8]) {
     unsafe extern "C" {
         fn __clear_cache(start: *const u8, end: *const u8);

@@ -158,14 +158,6 @@ impl JavaThread {
         })
     }
 
-    /// Throws a new exception with the class and the message of `earlier`.
-    #[cold]
-    pub(crate) fn throw_another(&self, earlier: Ref) -> Thrown {
-        self.exception.take();
-        let message = MESSAGE.get_raw(earlier).map(string::to_text);
-        self.throw_new(earlier.class(), message.as_deref())
-    }
-
     /// Throws what `make` returns or throws.
     pub(crate) fn throw_made(&self, make: impl FnOnce() -> Result<Ref>) -> Thrown {
         self.scope(|| make().map_or(Thrown, |exception| self.throw_object(exception)))

@@ -1,11 +1,10 @@
 //! Stack traces.
 
 use std::fmt;
-use std::sync::OnceLock;
 
 use smallvec::SmallVec;
 
-use crate::class::Mark;
+use crate::class::{Mark, OBJECT};
 use crate::code::Code;
 use crate::object::Array;
 use crate::prelude::*;
@@ -18,7 +17,8 @@ const NATIVE_LINE: i32 = -2;
 const UNKNOWN_LINE: i32 = -1;
 
 const THROWABLE: &str = "java/lang/Throwable";
-/// A `long[]`: each [`Position`], and then whether the frame that threw is hidden.
+/// A `long[]`: each [`Position`], and then whether the frame that threw is hidden. If any of their
+/// classes can be unloaded, it is an `Object[]` with that array and then their mirrors.
 static BACKTRACE: KnownField<Reference> = KnownField::new(THROWABLE, "backtrace");
 static DEPTH: KnownField<i32> = KnownField::new(THROWABLE, "depth");
 static ELEMENTS: KnownField<Reference> = KnownField::new(THROWABLE, "stackTrace");
@@ -76,9 +76,7 @@ impl Position {
     /// the first.
     pub(crate) fn element(self, thread: &JavaThread) -> Result<Ref> {
         let method = self.code.method;
-        let element = thread.copy_of(cached(&method.trace_element, || {
-            first_element(thread, method)
-        })?)?;
+        let element = thread.copy_of(cached_element(thread, method)?)?;
         LINE.set(element, self.line());
         Ok(element)
     }
@@ -103,9 +101,11 @@ impl fmt::Display for Position {
     }
 }
 
-fn cached(cache: &OnceLock<Global>, make: impl FnOnce() -> Result<Ref>) -> Result<Ref> {
+fn cached_element(thread: &JavaThread, method: &'static Method) -> Result<Ref> {
+    let cache = &method.trace_element;
     if cache.get().is_none() {
-        _ = cache.set(Global::new(make()?));
+        let element = first_element(thread, method)?;
+        cache.get_or_init(|| method.holder().owner.keep(element));
     }
     Ok(cache.wait().get())
 }
@@ -158,6 +158,13 @@ fn first_element(thread: &JavaThread, method: &'static Method) -> Result<Ref> {
     Ok(element)
 }
 
+/// Keeps the classes of another thread's frames alive, since it may return from them.
+pub(crate) fn leases(positions: impl Iterator<Item = Position>) -> Vec<Lease> {
+    let owners = positions.map(|position| position.code.method.holder().owner);
+    let units = owners.filter(|owner| !owner.is_permanent());
+    units.map(Owner::lease).collect()
+}
+
 pub(crate) fn elements(thread: &JavaThread, positions: &[Position]) -> Result<Ref> {
     thread.new_array_of(ELEMENT_CLASS.get(), positions, |position| {
         position.element(thread)
@@ -205,30 +212,56 @@ pub(crate) fn fill_in(thread: &JavaThread, throwable: Ref) -> Result {
         .peekable();
     let is_hidden = |frame: &Activation| frame.method().has_mark(Mark::Hidden);
     let thrower_is_hidden = frames.peek().is_some_and(is_hidden);
+    let mut mortals = Vec::new();
     let positions = frames
         .filter(|frame| !is_hidden(frame))
         .take(MAX_DEPTH)
+        .inspect(|frame| {
+            let class = frame.method().holder();
+            if !class.owner.is_permanent() && mortals.last() != Some(&class) {
+                mortals.push(class);
+            }
+        })
         .map(|frame| Position::of(&frame).pack());
     let packed: SmallVec<[_; 64]> = positions.chain([thrower_is_hidden.into()]).collect();
-    BACKTRACE.set(
-        thread,
-        throwable,
-        Some(thread.new_primitive_array(&packed)?),
-    );
+    let mut backtrace = thread.new_primitive_array(&packed)?;
+    if !mortals.is_empty() {
+        let mirrors = mortals.into_iter().map(Class::mirror);
+        let parts: Vec<_> = [backtrace].into_iter().chain(mirrors).collect();
+        backtrace = thread.new_array_of(OBJECT.get(), parts, Ok)?;
+    }
+    BACKTRACE.set(thread, throwable, Some(backtrace));
     DEPTH.set(throwable, packed.len() as i32 - 1);
     Ok(())
 }
 
-/// Gives `to`, which is new, the trace of `from`.
+/// Gives `to`, which is new, the trace of `from` in a form that keeps no class alive. If that cannot be
+/// made, it has none.
 pub(crate) fn copy(thread: &JavaThread, from: Ref, to: Ref) {
-    BACKTRACE.set(thread, to, BACKTRACE.get_raw(from));
+    let backtrace = BACKTRACE.get_raw(from);
+    let mortal = backtrace.filter(|&it| packed_in(it) != it);
+    BACKTRACE.set(thread, to, backtrace.filter(|_| mortal.is_none()));
     ELEMENTS.set(thread, to, ELEMENTS.get_raw(from));
     DEPTH.set(to, DEPTH.get(from));
+    let has_elements = ELEMENTS.get_raw(to).is_some_and(|it| it.length() > 0);
+    if let Some(backtrace) = mortal.filter(|_| !has_elements) {
+        _ = thread.sheltered(|| {
+            elements(thread, &recorded(backtrace)).map(|made| ELEMENTS.set(thread, to, Some(made)))
+        });
+    }
 }
 
-/// The frames in a throwable's `backtrace`.
+/// The `long[]` in a backtrace.
+fn packed_in(backtrace: Obj) -> Obj {
+    match backtrace.class().element_kind {
+        Some(Kind::Long) => backtrace,
+        _ => Obj::from_bits(backtrace.get(0)).expect("it comes first"),
+    }
+}
+
+/// The frames in a throwable's `backtrace`, which keeps them alive.
 pub(crate) fn recorded(backtrace: impl Object) -> Vec<Position> {
-    backtrace.with_elements(|packed: &[i64]| {
+    packed_in(backtrace.obj()).with_elements(|packed: &[i64]| {
         packed[..packed.len() - 1]
             .iter()
             .map(|&bits| Position::unpack(bits))
@@ -238,9 +271,8 @@ pub(crate) fn recorded(backtrace: impl Object) -> Vec<Position> {
 
 /// Where `throwable` was made, unless that frame is hidden.
 pub(crate) fn origin(throwable: Ref) -> Option<(&'static Method, u16)> {
-    let first = BACKTRACE
-        .get_raw(throwable)?
-        .with_elements(|packed: &[i64]| match *packed {
+    let first =
+        packed_in(BACKTRACE.get_raw(throwable)?).with_elements(|packed: &[i64]| match *packed {
             [first, .., 0] => Some(Position::unpack(first)),
             _ => None,
         })?;

@@ -54,6 +54,18 @@ public class Debuggee {
     /** A place for a breakpoint. */
     static void pause() {}
 
+    static final class Guest {}
+
+    static Reference<?> loadGuest() throws Exception {
+        ClassLoader loader = new BytesLoader().withCopies(Guest.class);
+        return new WeakReference<>(Class.forName(Guest.class.getName(), true, loader));
+    }
+
+    static void unloading(Kind kind) throws Exception {
+        Reference<?> guest = loadGuest();
+        Observe.collectUntil(() -> guest.refersTo(null) && isReleased);
+    }
+
     static int twice(int number) {
         return number + number;
     }

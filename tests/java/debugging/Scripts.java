@@ -77,6 +77,14 @@ final class Scripts extends Debugger {
         Describe.locals(thread.frame(1));
     }
 
+    static void unloading() throws Exception {
+        ClassUnloadRequest request = requests.createClassUnloadRequest();
+        request.addClassFilter("Debuggee$Guest");
+        enable(request);
+        Observe.show("unloaded", ((ClassUnloadEvent) next()).classSignature());
+        debuggee.setValue(debuggee.fieldByName("isReleased"), vm.mirrorOf(true));
+    }
+
     static void watchpoints() throws Exception {
         for (Field field : type("Debuggee$Box").fields()) {
             enable(requests.createAccessWatchpointRequest(field));

@@ -81,6 +81,16 @@ fn a_profiler_hears_of_code_as_it_comes_and_goes_and_on_request() {
 }
 
 #[test]
+fn the_id_of_an_unloaded_method_is_refused_as_on_hotspot() {
+    let Some(agent) = Agent::compile_or_skip("stale_ids") else {
+        return;
+    };
+    let oracle = agent.run(Vm::HotSpot, "StaleIds");
+    assert!(oracle.assert_code(0).stdout.contains("[23, 23, 23] 23"));
+    agent.run(Vm::Pirn, "StaleIds").assert_matches(&oracle);
+}
+
+#[test]
 fn processor_times_of_other_threads_are_as_on_hotspot() {
     let Some(agent) = Agent::compile_or_skip("code") else {
         return;

@@ -102,7 +102,7 @@ fn scripts_give_the_same_results_as_on_hotspot() {
     };
     let scenes = "PLATFORM,VIRTUAL stepping locals invocation watchpoints exceptions popFrame \
                   earlyReturn entriesAndExits monitors monitorEvents instances classes \
-                  interruptAndStop";
+                  interruptAndStop unloading";
     let [their_debugger, their_debuggee] = play(setup, Vm::HotSpot, "", scenes);
     let played = their_debugger.stdout.matches("== ").count();
     assert_eq!(played, 2 * scenes.split_whitespace().skip(1).count());

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::setup::{DEOPTIMIZING, STRESS, Setup, UNBIASED, Vm, source_folder, sources};
+use crate::setup::{DEOPTIMIZING, EAGER, STRESS, Setup, UNBIASED, Vm, source_folder, sources};
 
 /// Flags that compile early and deoptimise all the time.
 fn restless() -> String {
@@ -119,6 +119,44 @@ stressed_programs! {
     corners: "Corners",
     zips: "Zips",
     sockets: "Sockets",
+}
+
+#[test]
+fn classes_are_unloaded_once_nothing_holds_them() {
+    compare(&["", STRESS, &restless()], "Unloading");
+}
+
+/// HotSpot is no oracle here, since 25.0.2 crashes on it.
+#[test]
+fn a_loading_constraint_outlives_the_loader_that_brought_it_about() {
+    expect(
+        "Unloading constraints",
+        "a plugin of the owner's own: [java.lang.LinkageError]\n",
+    );
+}
+
+#[test]
+fn code_that_was_compiled_against_an_unloaded_class_runs_right() {
+    let Some(setup) = Setup::get_or_skip() else {
+        return;
+    };
+    let oracle = setup.run(Vm::HotSpot, "CompiledUnloading");
+    let only = "-XX:CompileCommand=compileonly,CompiledUnloading*::* \
+                -XX:CompileCommand=compileonly,java.util.Objects::*";
+    for flags in [String::new(), format!("{EAGER} {only}"), restless()] {
+        let ours = setup.run(Vm::Pirn, &format!("{flags} CompiledUnloading strictly"));
+        ours.assert_matches(oracle.assert_code(0));
+    }
+}
+
+#[test]
+fn classes_that_come_and_go_take_bounded_memory() {
+    for sort in ["loaders", "hidden"] {
+        expect(
+            &format!("ClassChurn {sort}"),
+            "most were unloaded: true\nmemory grew by under a third of theirs: true\n",
+        );
+    }
 }
 
 #[test]

@@ -10,14 +10,34 @@ use super::Loader;
 use crate::prelude::*;
 
 /// Loaders for which one name must mean one class.
-type Group = Vec<&'static Loader>;
+struct Group {
+    loaders: Vec<&'static Loader>,
+    /// What the name meant to one that has been unloaded. The others may still have its instances.
+    legacy: Option<&'static Class>,
+}
+
 type GroupsByName = FxHashMap<Box<[u8]>, Vec<Group>>;
 
 /// A loader records a class only under this lock, so the groups' classes cannot change meanwhile.
 static GROUPS: LazyLock<Mutex<GroupsByName>> = LazyLock::new(Mutex::default);
 
 fn class_of(group: &Group, name: Name<'_>) -> Option<&'static Class> {
-    group.iter().find_map(|loader| loader.loaded(name))
+    let loaded = || group.loaders.iter().find_map(|loader| loader.loaded(name));
+    group.legacy.or_else(loaded)
+}
+
+/// Classes are being unloaded.
+pub(super) fn forget_dead() {
+    GROUPS.lock().retain(|name, groups| {
+        groups.retain_mut(|group| {
+            for loader in group.loaders.extract_if(.., |it| it.owner.is_dead()) {
+                group.legacy = group.legacy.or_else(|| loader.loaded(Name(name)));
+            }
+            group.legacy.take_if(|class| class.owner.is_dead());
+            group.loaders.len() + usize::from(group.legacy.is_some()) > 1
+        });
+        !groups.is_empty()
+    });
 }
 
 /// Calls `record` unless a constraint forbids `loader` to mean `class` by its name.
@@ -31,7 +51,7 @@ pub(super) fn admit<T>(
         .get(class.name.0)
         .into_iter()
         .flatten()
-        .find(|group| group.contains(&loader));
+        .find(|group| group.loaders.contains(&loader));
     let agreed = group
         .filter(|_| loader.loaded(class.name).is_none())
         .and_then(|group| class_of(group, class.name));
@@ -48,9 +68,12 @@ fn impose(name: Name<'_>, loaders: [&'static Loader; 2]) -> bool {
     let [first, second] = loaders.map(|loader| {
         groups
             .iter()
-            .position(|group| group.contains(&loader))
+            .position(|group| group.loaders.contains(&loader))
             .unwrap_or_else(|| {
-                groups.push(vec![loader]);
+                groups.push(Group {
+                    loaders: vec![loader],
+                    legacy: None,
+                });
                 groups.len() - 1
             })
     });
@@ -60,7 +83,9 @@ fn impose(name: Name<'_>, loaders: [&'static Loader; 2]) -> bool {
     }
     if first != second {
         let merged = groups.swap_remove(first.max(second));
-        groups[first.min(second)].extend(merged);
+        let group = &mut groups[first.min(second)];
+        group.loaders.extend(merged.loaders);
+        group.legacy = group.legacy.or(merged.legacy);
     }
     true
 }

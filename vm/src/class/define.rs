@@ -1,7 +1,7 @@
 //! From the bytes of a class file to a class (JVMS 5.3.5).
 
-use std::mem::MaybeUninit;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use pirn_classfile::{ClassFile, Error, Trust};
@@ -10,9 +10,9 @@ use super::layout::Layout;
 use super::member::Holder;
 use super::mirror::{CLASS_DATA, DOMAIN};
 use super::{Form, Loader, Module, access};
-use crate::boot;
 use crate::jvmti::classes::{loading, system};
 use crate::prelude::*;
+use crate::{boot, unloading};
 
 /// Real hierarchies are a few classes deep, and each level takes native stack.
 const MAX_NESTED_DEFINITIONS: usize = 1024;
@@ -38,26 +38,52 @@ pub(crate) struct Definition<'a> {
 pub(crate) struct Hidden {
     /// The host of the nest that it joins, if it joins one.
     pub(crate) nest_host: Option<&'static Class>,
+    /// It is unloaded only with its loader.
+    pub(crate) is_strong: bool,
 }
 
 impl Loader {
-    /// Defines a class. Its bytes are kept for ever, once it has been [admitted](Self::admit).
+    /// Defines a class, and keeps it alive for the current scope. Its bytes last as long as its owner,
+    /// once it has been [admitted](Self::admit).
     pub(crate) fn define(
         &'static self,
         thread: &JavaThread,
         bytes: Vec<u8>,
         definition: &Definition<'_>,
     ) -> Result<&'static Class> {
+        let dies_alone = definition.hidden.is_some_and(|hidden| !hidden.is_strong);
+        if dies_alone || !self.owner.is_permanent() {
+            unloading::collect_if_due(thread);
+        }
         let transformed = loading::transform(thread, self, &bytes, definition);
         let is_transformed = transformed.is_some();
         let is_sound = definition.is_trusted && !is_transformed;
         let bytes = Box::into_raw(transformed.unwrap_or(bytes).into_boxed_slice());
-        // SAFETY: the bytes are freed only below, when nothing that borrows them is left.
+        // SAFETY: the bytes are freed only below or by their owner, when nothing that borrows them is left.
         let admitted = self.admit(thread, unsafe { &*bytes }, definition, is_sound);
         // SAFETY: as above.
         let (file, (superclass, interfaces)) =
             admitted.inspect_err(|Thrown| drop(unsafe { Box::from_raw(bytes) }))?;
-        let class = self.build(file, superclass, interfaces, definition, is_transformed);
+        let owner = if dies_alone {
+            Owner::new_unit()
+        } else {
+            self.owner
+        };
+        owner.need(self.owner);
+        // The tables that are made of them take about as much again.
+        owner.charge(2 * bytes.len());
+        // SAFETY: as above.
+        owner.own(unsafe { Box::from_raw(bytes) });
+        let class = self.build(
+            owner,
+            file,
+            (superclass, interfaces),
+            definition,
+            is_transformed,
+        );
+        if dies_alone {
+            thread.local(class.mirror());
+        }
         if !is_sound {
             access::check_supertypes(thread, class)?;
         }
@@ -137,21 +163,21 @@ impl Loader {
 
     fn build(
         &'static self,
+        owner: Owner,
         file: ClassFile<'static>,
-        superclass: Option<&'static Class>,
-        interfaces: Box<[&'static Class]>,
+        (superclass, interfaces): Supertypes,
         definition: &Definition<'_>,
         is_transformed: bool,
     ) -> &'static Class {
-        let place: &'static mut MaybeUninit<Class> = Box::leak(Box::new_uninit());
+        let place = Box::<Class>::new_uninit();
         let holder = Holder(place.as_ptr());
         let mut name = file.name;
         if definition.hidden.is_some() {
             let suffix = format!("+{:#018x}", holder.0.addr());
             name = Name(
-                [definition.name.unwrap_or(name).0, suffix.as_bytes()]
-                    .concat()
-                    .leak(),
+                owner
+                    .own([definition.name.unwrap_or(name).0, suffix.as_bytes()].concat())
+                    .as_slice(),
             );
         }
         let mut layout = superclass.map_or_else(Layout::empty, |parent| parent.layout.clone());
@@ -169,7 +195,8 @@ impl Loader {
             flags,
             fields,
             methods,
-            shape: Class::new_shape(layout.shape()),
+            owner,
+            shape: owner.new_shape(layout.shape()),
             instance_size: layout.size(),
             layout,
             is_hidden: definition.hidden.is_some(),
@@ -186,12 +213,13 @@ impl Loader {
         };
         class.make_tables(table_length);
         class.has_finalizer = boot::options().finalization && class.needs_finalizing();
-        let class: &'static Class = place.write(class);
+        owner.charge(size_of_val(&*class.methods) + size_of_val(&*class.fields));
+        owner.charge(table_length * size_of::<&Method>());
+        let class = owner.adopt(Box::write(place, class));
         class.register();
         if let Some(hidden) = definition.hidden {
-            class
-                .nest_host
-                .get_or_init(|| hidden.nest_host.unwrap_or(class));
+            let host = hidden.nest_host.unwrap_or(class);
+            owner.need(class.nest_host.get_or_init(|| host).owner);
         }
         class
     }
@@ -238,6 +266,7 @@ impl Class {
         superclass: Option<&'static Self>,
         interfaces: Box<[&'static Self]>,
     ) -> Self {
+        static SERIALS: AtomicU32 = AtomicU32::new(0);
         let mut all_interfaces = Vec::new();
         let inherited = interfaces
             .iter()
@@ -257,6 +286,8 @@ impl Class {
             form,
             loader,
             module,
+            owner: loader.owner,
+            serial: SERIALS.fetch_add(1, Relaxed),
             ancestors: ancestors.collect(),
             subclasses: Default::default(),
             interfaces,

@@ -30,7 +30,7 @@ pub(super) struct Progress {
     /// The address of the thread that prepares or initialises the class.
     initializer: AtomicUsize,
     /// The cause of each later `NoClassDefFoundError`.
-    failure: OnceLock<Global>,
+    failure: OnceLock<Kept>,
 }
 
 impl Progress {
@@ -198,7 +198,9 @@ impl Class {
             .filter(|record| record.class() == wrapper)
         {
             trace::copy(thread, exception, record);
-            self.progress.failure.get_or_init(|| Global::new(record));
+            self.progress
+                .failure
+                .get_or_init(|| self.owner.keep(record));
         }
         if exception.is_instance_of(Exception::Error.class()) {
             return thread.throw_object(exception);

@@ -13,14 +13,16 @@ use crate::prelude::*;
 /// `java.lang.Class` is.
 pub(super) const STATICS_OFFSET: u32 = 112;
 
-/// Fields that the VM adds to the JDK's classes, each a `long` that points to a record of its own.
-const INJECTED: [(&str, &str); 6] = [
-    ("java/lang/Class", "pirn class"),
-    ("java/lang/ClassLoader", "pirn loader"),
-    ("java/lang/Module", "pirn module"),
-    ("java/lang/Thread", "pirn unparker"),
-    ("java/lang/invoke/MemberName", "pirn target"),
-    ("java/lang/invoke/ResolvedMethodName", "pirn method"),
+/// Fields that the VM adds to the JDK's classes, with their descriptors. A `long` points to a record of
+/// the VM's.
+const INJECTED: [(&str, &str, &str); 7] = [
+    ("java/lang/Class", "pirn class", "J"),
+    ("java/lang/ClassLoader", "pirn loader", "J"),
+    ("java/lang/ClassLoader", "pirn anchor", "Ljava/lang/Object;"),
+    ("java/lang/Module", "pirn module", "J"),
+    ("java/lang/Thread", "pirn unparker", "J"),
+    ("java/lang/invoke/MemberName", "pirn target", "J"),
+    ("java/lang/invoke/ResolvedMethodName", "pirn method", "J"),
 ];
 
 const STRENGTHS: [(&str, Strength); 4] = [
@@ -108,8 +110,9 @@ impl Layout {
             .fields
             .iter()
             .map(|field| (field.name, field.descriptor, field.flags));
-        let injected = INJECTED.iter().filter(|(class, _)| is_this(class));
-        let injected = injected.map(|&(_, name)| (name.into(), "J".into(), Flags::PRIVATE));
+        let injected = INJECTED.iter().filter(|(class, ..)| is_this(class));
+        let injected =
+            injected.map(|&(_, name, of_type)| (name.into(), of_type.into(), Flags::PRIVATE));
         let mut fields: Box<[Field]> = (declared.chain(injected).zip(0..))
             .map(|((name, descriptor, flags), index)| Field {
                 holder,

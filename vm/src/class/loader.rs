@@ -7,26 +7,38 @@ use parking_lot::{Mutex, RwLock};
 use pirn_classfile::{is_class_name, is_field_descriptor};
 use rustc_hash::FxHashMap;
 
-use super::{BootPath, Definition, Module, constraints};
+use super::{BootPath, Definition, Module, OBJECT, constraints};
 use crate::prelude::*;
 
 const LOADER: &str = "java/lang/ClassLoader";
 static RECORD: KnownField<i64> = KnownField::new(LOADER, "pirn loader");
+/// An object whose shape is the loader's own, through which the `ClassLoader` keeps its classes alive.
+static ANCHOR: KnownField<Reference> = KnownField::new(LOADER, "pirn anchor");
 static UNNAMED_MODULE: KnownField<Reference> = KnownField::new(LOADER, "unnamedModule");
 static NAME_AND_ID: KnownField<Reference> = KnownField::new(LOADER, "nameAndId");
 static LOCKS_BY_CLASS: KnownField<Reference> = KnownField::new(LOADER, "parallelLockMap");
 static LOAD_CLASS: KnownMethod =
     KnownMethod::new(LOADER, "loadClass", "(Ljava/lang/String;)Ljava/lang/Class;");
 
+const PLATFORM: &str = "jdk/internal/loader/ClassLoaders$PlatformClassLoader";
+const APPLICATION: &str = "jdk/internal/loader/ClassLoaders$AppClassLoader";
+
+fn is_of_class(object: impl Object, name: &str) -> bool {
+    object.class().name == name && object.class().loader.is_boot()
+}
+
 #[derive(Default)]
 pub(crate) struct Loader {
+    pub(super) owner: Owner,
     /// `None` for the boot loader.
-    object: Option<Global>,
+    object: Option<Kept>,
     /// Those that it has defined, and those that it has been asked for.
     classes: RwLock<FxHashMap<Name<'static>, &'static Class>>,
     /// The packages of its named modules.
     pub(super) packages: RwLock<FxHashMap<Box<[u8]>, &'static Module>>,
     unnamed_module: OnceLock<&'static Module>,
+    /// Of the mirrors that have no static fields, if it can be unloaded.
+    pub(super) mirror_shape: OnceLock<u32>,
 }
 
 impl Loader {
@@ -35,7 +47,7 @@ impl Loader {
         &BOOT
     }
 
-    /// The record of a `ClassLoader`, where null is the boot loader. It keeps the object alive.
+    /// The record of a `ClassLoader`, where null is the boot loader. It lasts as long as the object.
     pub(crate) fn of(object: Option<impl Object>) -> &'static Self {
         static MAKING: Mutex<()> = Mutex::new(());
         let Some(object) = object else {
@@ -43,45 +55,50 @@ impl Loader {
         };
         Self::recorded(object).unwrap_or_else(|| {
             let _making = MAKING.lock();
-            if Self::recorded(object).is_none() {
-                let loader = Self {
-                    object: Some(Global::new(object)),
-                    ..Self::default()
-                };
-                RECORD.set_pointer(object, Box::leak(Box::new(loader)));
-            }
-            Self::recorded(object).expect("it has been made")
+            Self::recorded(object).unwrap_or_else(|| Self::make(object))
         })
+    }
+
+    fn make(object: impl Object) -> &'static Self {
+        let mut owner = Owner::default();
+        if !is_of_class(object, PLATFORM) && !is_of_class(object, APPLICATION) {
+            owner = Owner::new_unit();
+            let class = OBJECT.get();
+            let shape = owner.new_shape(class.layout.shape());
+            class.register_shape(shape);
+            let anchor = owner.new_unmoved(shape, class.instance_size);
+            ANCHOR.set(JavaThread::current(), object, Some(anchor));
+        }
+        let loader = owner.own(Self {
+            owner,
+            object: Some(owner.keep(object)),
+            ..Self::default()
+        });
+        RECORD.set_pointer(object, loader);
+        loader
     }
 
     /// `None` if the VM has had no use for this `ClassLoader` yet.
     pub(crate) fn recorded(object: impl Object) -> Option<&'static Self> {
-        // SAFETY: `of` stores a loader.
+        // SAFETY: `make` stores a loader.
         unsafe { RECORD.pointer(object) }
     }
 
     pub(crate) fn object(&self) -> Option<Ref> {
-        self.object.as_ref().map(Global::get)
+        self.object.map(Kept::get)
     }
 
     pub(crate) fn is_boot(&self) -> bool {
         self.object.is_none()
     }
 
-    fn is_of_class(&self, name: &str) -> bool {
-        self.object()
-            .is_some_and(|object| object.class().name == name && object.class().loader.is_boot())
-    }
-
     pub(crate) fn is_platform(&self) -> bool {
-        self.is_of_class("jdk/internal/loader/ClassLoaders$PlatformClassLoader")
+        self.object().is_some_and(|it| is_of_class(it, PLATFORM))
     }
 
     /// Whether it is the boot, the platform or the application's loader.
     pub(crate) fn is_built_in(&self) -> bool {
-        self.is_boot()
-            || self.is_platform()
-            || self.is_of_class("jdk/internal/loader/ClassLoaders$AppClassLoader")
+        self.owner.is_permanent()
     }
 
     pub(crate) fn unnamed_module(&'static self) -> &'static Module {
@@ -220,7 +237,10 @@ impl Loader {
     /// Makes `class` the meaning of its name here, unless there is one. Returns that meaning.
     fn record(&'static self, thread: &JavaThread, class: &'static Class) -> Result<&'static Class> {
         let recorded = constraints::admit(self, class, || {
-            *self.classes.write().entry(class.name).or_insert(class)
+            *self.classes.write().entry(class.name).or_insert_with(|| {
+                self.owner.need(class.owner);
+                class
+            })
         });
         recorded.ok_or_else(|| {
             let message = format_args!("loader constraint violation: loader {self} wants to load class {class}. A different class with the same name was previously loaded by another loader");

@@ -22,7 +22,7 @@ unsafe impl Sync for Holder {}
 impl Holder {
     #[inline(always)]
     fn get(self) -> &'static Class {
-        // SAFETY: the class is in place before a member can be reached, and is never freed.
+        // SAFETY: the class is in place before a member can be reached, and is freed with it.
         unsafe { &*self.0 }
     }
 }
@@ -124,7 +124,7 @@ pub(crate) struct Method {
     /// What JNI has found or registered for a native method, or null.
     pub(crate) native_function: AtomicPtr<()>,
     /// What its frames in stack traces are copied from.
-    pub(crate) trace_element: OnceLock<Global>,
+    pub(crate) trace_element: OnceLock<Kept>,
 }
 
 impl Method {

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::AtomicU32;
 
+use super::layout::Layout;
 use super::{CLASS, Form};
-use crate::boot;
 use crate::prelude::*;
 
 const MIRROR: &str = "java/lang/Class";
@@ -25,11 +25,11 @@ impl Class {
         unsafe { REPRESENTS.pointer(mirror) }.expect("only the VM makes mirrors")
     }
 
-    /// A handle that lasts for ever. Making the mirror moves no object.
+    /// A handle that lasts as long as the class, and does not keep it alive. Making the mirror moves no object.
     #[inline]
     pub(crate) fn mirror(&'static self) -> Ref {
         let slot = self.mirror.get().unwrap_or_else(|| self.make_mirror());
-        // SAFETY: the slot is never written, and its object never moves or dies.
+        // SAFETY: the slot is never written, and its object neither moves nor dies before it.
         unsafe { Ref::from_slot(slot.as_ptr()) }.expect("it has been made")
     }
 
@@ -42,14 +42,11 @@ impl Class {
         let (thread, class) = (JavaThread::current(), CLASS.get());
         let component = self.component().map(Self::mirror);
         self.mirror.get_or_init(|| {
-            let (mut shape, mut size) = (class.shape, class.instance_size);
-            if self.fields.iter().any(Field::is_static) {
-                let layout = class.layout.with_statics(&self.fields);
-                (shape, size) = (Self::new_shape(layout.shape()), layout.size());
-                class.register_shape(shape);
+            let (shape, size) = self.mirror_shape_and_size(class);
+            let mirror = self.owner.new_unmoved(shape, size);
+            if !self.owner.is_permanent() {
+                self.owner.keep(mirror);
             }
-            let mirror = thread.mutator().allocate_permanent(shape, size as usize);
-            let mirror = mirror.unwrap_or_else(|| boot::abort("there is no room for more classes"));
             REPRESENTS.set_pointer(mirror, self);
             LOADER.set(thread, mirror, self.loader.object());
             MODULE.set(thread, mirror, self.module.object());
@@ -58,6 +55,27 @@ impl Class {
             IS_PRIMITIVE.set(mirror, matches!(self.form, Form::Primitive(_)).into());
             AtomicU32::new(mirror.bits())
         })
+    }
+
+    /// `class` is `Class`. It is by its shape that a mirror keeps its owner alive.
+    fn mirror_shape_and_size(&self, class: &'static Self) -> (u32, u32) {
+        let register = |layout: &Layout| {
+            let shape = self.owner.new_shape(layout.shape());
+            class.register_shape(shape);
+            shape
+        };
+        if self.fields.iter().any(Field::is_static) || self.owner != self.loader.owner {
+            let layout = class.layout.with_statics(&self.fields);
+            (register(&layout), layout.size())
+        } else if self.owner.is_permanent() {
+            (class.shape, class.instance_size)
+        } else {
+            let shape = self
+                .loader
+                .mirror_shape
+                .get_or_init(|| register(&class.layout));
+            (*shape, class.instance_size)
+        }
     }
 
     /// Completes a mirror that was made before its module had an object.

@@ -1,9 +1,10 @@
-//! Classes. None is ever unloaded, so each is `&'static`.
+//! Classes. Each is `&'static`, though it lasts only as long as its [owner](crate::unloading).
 
 pub(crate) mod access;
 mod boot_path;
 mod constraints;
 mod define;
+mod ids;
 mod initialize;
 mod known;
 mod layout;
@@ -16,6 +17,7 @@ mod pool;
 mod resolve;
 mod select;
 mod synthetic;
+mod unload;
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -24,6 +26,7 @@ use std::{fmt, iter, ptr};
 
 pub(crate) use boot_path::BootPath;
 pub(crate) use define::{Definition, Hidden};
+pub(crate) use ids::MemberId;
 use initialize::Progress;
 pub(crate) use initialize::State as Progression;
 pub(crate) use known::{KnownClass, KnownField, KnownMethod};
@@ -31,10 +34,13 @@ pub(crate) use loader::Loader;
 pub(crate) use member::{Field, Mark, Method};
 pub(crate) use module::{Description, Exports, Module};
 use pirn_classfile::{ClassFile, Flags, Kind, Name, Pool};
-use pirn_heap::{MAX_SHAPES, Shape};
+use pirn_heap::MAX_SHAPES;
 pub(crate) use pool::CallSite;
 use select::Tables;
 pub(crate) use synthetic::MAX_DIMENSIONS;
+pub(crate) use unload::{forget_dead, unloaded_count};
+
+use crate::unloading::Owner;
 
 pub(crate) static OBJECT: KnownClass = KnownClass::new("java/lang/Object");
 pub(crate) static CLASS: KnownClass = KnownClass::new("java/lang/Class");
@@ -61,6 +67,10 @@ pub(crate) struct Class {
     pub(crate) form: Form,
     pub(crate) loader: &'static Loader,
     pub(crate) module: &'static Module,
+    /// Its loader's, unless it is hidden and may be unloaded alone. An array has its component's.
+    pub(crate) owner: Owner,
+    /// Tells it from the classes that had its shape before.
+    serial: u32,
     /// Every superclass, `Object` first. An interface has that one.
     ancestors: Box<[&'static Class]>,
     /// Those whose superclass it is.
@@ -101,9 +111,11 @@ impl Class {
         unsafe { &*BY_SHAPE.get_unchecked(shape as usize).load(Relaxed) }
     }
 
-    fn new_shape(shape: Shape) -> u32 {
-        pirn_heap::define_shape(shape)
-            .unwrap_or_else(|| crate::boot::abort(format_args!("there are {MAX_SHAPES} classes")))
+    /// `None` if the shape is free, or is only that of a mirror or of a loader's anchor.
+    fn with_own_shape(shape: u32) -> Option<&'static Self> {
+        // SAFETY: an entry is null, or a class.
+        unsafe { BY_SHAPE[shape as usize].load(Acquire).as_ref() }
+            .filter(|class| class.shape == shape)
     }
 
     /// Makes a new class known.
@@ -128,13 +140,9 @@ impl Class {
         SHAPE_COUNT.fetch_max(shape + 1, Release);
     }
 
-    /// Every class so far, primitives and arrays too.
+    /// Every class, primitives and arrays too. It keeps none of them alive.
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        (0..SHAPE_COUNT.load(Acquire)).filter_map(|shape| {
-            // SAFETY: an entry is null, or a class.
-            unsafe { BY_SHAPE[shape as usize].load(Acquire).as_ref() }
-                .filter(|class| class.shape == shape)
-        })
+        (0..SHAPE_COUNT.load(Acquire)).filter_map(Self::with_own_shape)
     }
 
     pub(crate) fn file(&self) -> Option<&ClassFile<'static>> {

@@ -1,9 +1,10 @@
 //! Modules, as far as access checks need them (JVMS 5.3.6). The JDK's Java code does the rest.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{LazyLock, OnceLock};
 use std::{fmt, ptr};
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rustc_hash::FxHashMap;
 
 use super::Loader;
@@ -13,15 +14,17 @@ const MODULE: &str = "java/lang/Module";
 static RECORD: KnownField<i64> = KnownField::new(MODULE, "pirn module");
 static LOADER: KnownField<Reference> = KnownField::new(MODULE, "loader");
 
-static ALL: boxcar::Vec<&'static Module> = boxcar::Vec::new();
+static ALL: Mutex<Vec<&'static Module>> = Mutex::new(Vec::new());
 
 pub(crate) struct Module {
     /// `None` for a loader's unnamed module.
     pub(crate) name: Option<String>,
     pub(crate) loader: &'static Loader,
     /// The boot loader's two modules get their objects only when the JDK is half up.
-    object: OnceLock<Global>,
+    object: OnceLock<Kept>,
     pub(crate) description: OnceLock<Description>,
+    /// An agent has changed one of its classes.
+    pub(crate) is_transformed: AtomicBool,
     reads: RwLock<Audience>,
     exports: RwLock<FxHashMap<Box<[u8]>, Audience>>,
 }
@@ -45,6 +48,11 @@ pub(crate) enum Exports {
 struct Audience(Vec<Exports>);
 
 impl Audience {
+    fn forget_dead(&mut self) {
+        self.0
+            .retain(|entry| !matches!(entry, Exports::To(other) if other.loader.owner.is_dead()));
+    }
+
     fn has(&self, module: &Module) -> bool {
         self.0.iter().any(|entry| match *entry {
             Exports::All => true,
@@ -61,6 +69,7 @@ impl Module {
             loader,
             object: OnceLock::new(),
             description: OnceLock::new(),
+            is_transformed: AtomicBool::new(false),
             reads: RwLock::default(),
             exports: RwLock::default(),
         }
@@ -73,17 +82,32 @@ impl Module {
     }
 
     pub(super) fn unnamed(loader: &'static Loader, object: Option<Obj>) -> &'static Self {
-        let module: &'static Self = Box::leak(Box::new(Self::new(None, loader)));
-        ALL.push(module);
+        let module = loader.owner.own(Self::new(None, loader));
+        ALL.lock().push(module);
         if let Some(object) = object {
-            module.object.get_or_init(|| Global::new(object));
+            module.object.get_or_init(|| loader.owner.keep(object));
         }
         module
     }
 
     /// The named modules, and the unnamed ones of the loaders that the VM has used.
     pub(crate) fn all() -> impl Iterator<Item = &'static Self> {
-        ALL.iter().map(|(_, &module)| module)
+        ALL.lock().clone().into_iter()
+    }
+
+    /// Classes are being unloaded.
+    pub(super) fn forget_dead() {
+        let mut all = ALL.lock();
+        if all.extract_if(.., |it| it.loader.owner.is_dead()).count() > 0 {
+            for module in &*all {
+                module.reads.write().forget_dead();
+                module
+                    .exports
+                    .write()
+                    .values_mut()
+                    .for_each(Audience::forget_dead);
+            }
+        }
     }
 
     /// The record of a `java.lang.Module`.
@@ -94,13 +118,13 @@ impl Module {
     }
 
     pub(crate) fn object(&self) -> Option<Ref> {
-        self.object.get().map(Global::get)
+        self.object.get().map(|object| object.get())
     }
 
     /// Gives the module its object, and the mirrors of its classes so far.
     pub(crate) fn attach(&'static self, thread: &JavaThread, object: Ref) {
         RECORD.set_pointer(object, self);
-        self.object.get_or_init(|| Global::new(object));
+        self.object.get_or_init(|| self.loader.owner.keep(object));
         if self == Self::base() || self.name.is_none() {
             Class::all()
                 .filter(|class| class.module == self)
@@ -130,7 +154,7 @@ impl Module {
         }
         let module = match Self::base() {
             base if loader.is_boot() && base.name.as_ref() == Some(&name) => base,
-            _ => Box::leak(Box::new(Self::new(Some(name), loader))),
+            _ => loader.owner.own(Self::new(Some(name), loader)),
         };
         module.description.get_or_init(|| description);
         loader
@@ -138,7 +162,7 @@ impl Module {
             .write()
             .extend(packages.into_iter().map(|package| (package.into(), module)));
         module.attach(thread, object);
-        ALL.push(module);
+        ALL.lock().push(module);
         Ok(())
     }
 

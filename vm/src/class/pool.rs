@@ -1,6 +1,8 @@
 //! The run-time constant pool (JVMS 5.1, 5.4.3). Instructions keep what they resolve, so this is
 //! off the fast path.
 
+use std::ptr;
+
 use parking_lot::Mutex;
 use pirn_classfile::Constant;
 use rustc_hash::FxHashMap;
@@ -8,6 +10,7 @@ use rustc_hash::FxHashMap;
 use super::access;
 use crate::invoke::{self, Adapter};
 use crate::prelude::*;
+use crate::throw::MESSAGE;
 
 /// An `invokedynamic` instruction, each of which is linked by itself.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -24,19 +27,21 @@ enum Resolved {
     Field(&'static Field),
     Method(&'static Method),
     Adapter(&'static Adapter),
-    Object(Option<&'static Global>),
+    Object(Option<Kept>),
     /// The bits of a dynamic constant.
     Primitive(u64),
-    /// A `LinkageError`, which each later attempt must throw too.
-    Failed(&'static Global),
+    Failed(&'static Failure),
+}
+
+/// A `LinkageError`, which each later attempt must throw too. The error itself would keep the classes of
+/// its trace alive.
+struct Failure {
+    class: &'static Class,
+    message: Option<String>,
 }
 
 #[derive(Default)]
 pub(super) struct Cache(Mutex<FxHashMap<Key, Resolved>>);
-
-fn keep(object: Ref) -> &'static Global {
-    Box::leak(Box::new(Global::new(object)))
-}
 
 /// Takes from an entry what its constant's kind says that it holds.
 macro_rules! expect {
@@ -57,13 +62,19 @@ impl Class {
         find: impl FnOnce() -> Result<Resolved>,
     ) -> Result<Resolved> {
         let known = self.resolved.0.lock().get(&key).copied();
+        let mut own_failure = None;
         let resolved = match known {
             Some(resolved) => resolved,
             None => {
                 let found = thread.scope(|| match find() {
                     Err(Thrown) if thread.has_thrown(Exception::Linkage) => {
                         let error = thread.pending_exception().expect("it has thrown");
-                        Ok(Resolved::Failed(keep(thread.local(error))))
+                        let message = MESSAGE.get_raw(error).map(string::to_text);
+                        let class = error.class();
+                        self.owner.need(class.owner);
+                        let failure = self.owner.own(Failure { class, message });
+                        own_failure = Some(failure);
+                        Ok(Resolved::Failed(failure))
                     }
                     outcome => outcome,
                 })?;
@@ -71,10 +82,13 @@ impl Class {
             }
         };
         match resolved {
-            Resolved::Failed(error) if thread.pending_exception() == Some(error.get().obj()) => {
+            Resolved::Failed(failure) if own_failure.is_some_and(|own| ptr::eq(own, failure)) => {
                 Err(Thrown)
             }
-            Resolved::Failed(error) => Err(thread.throw_another(error.get())),
+            Resolved::Failed(Failure { class, message }) => {
+                thread.exception.take();
+                Err(thread.throw_new(class, message.as_deref()))
+            }
             resolved => {
                 if known.is_none() && thread.has_thrown(Exception::Linkage) {
                     // Another thread has succeeded meanwhile.
@@ -182,18 +196,19 @@ impl Class {
         expect!(
             Adapter,
             self.resolve(thread, (index, Some(site)), || Ok(Resolved::Adapter(
-                Box::leak(Box::new(link()?))
+                self.owner.own(link()?)
             )))
         )
     }
 
-    /// The value of a constant that `ldc` can load. A handle in it lasts for ever.
+    /// The value of a constant that `ldc` can load. A handle in it lasts as long as the class.
     pub(crate) fn resolve_constant(
         &'static self,
         thread: &JavaThread,
         index: u16,
     ) -> Result<Value> {
         let (pool, key) = (self.pool(), (index, None));
+        let keep = |object: Ref| self.owner.keep(object);
         let object = |make: &dyn Fn() -> Result<Ref>| {
             self.resolve(thread, key, || Ok(Resolved::Object(Some(keep(make()?)))))
         };
@@ -230,7 +245,7 @@ impl Class {
         };
         Ok(match resolved? {
             Resolved::Primitive(bits) => Value::from_bits(thread, kind, bits),
-            other => Value::Ref(expect!(Object, Ok::<_, Thrown>(other))?.map(Global::get)),
+            other => Value::Ref(expect!(Object, Ok::<_, Thrown>(other))?.map(Kept::get)),
         })
     }
 }

@@ -64,7 +64,11 @@ impl Class {
             ARRAY_INTERFACES.iter().map(KnownClass::get).collect(),
         );
         self.array_class.get_or_init(|| {
-            let name = Name([&b"["[..], &self.descriptor()].concat().leak());
+            let name = Name(
+                self.owner
+                    .own([&b"["[..], &self.descriptor()].concat())
+                    .as_slice(),
+            );
             let form = Form::Array { component: self };
             let mut class = Self::outline(
                 name,
@@ -74,6 +78,7 @@ impl Class {
                 Some(object),
                 interfaces,
             );
+            class.owner = self.owner;
             class.element_kind = Some(self.kind());
             let shape = match self.kind() {
                 Kind::Reference => Shape::ReferenceArray,
@@ -87,10 +92,10 @@ impl Class {
 
     fn finish_synthetic(mut self, visibility: Flags, shape: Shape) -> &'static Self {
         self.flags = visibility | Flags::ABSTRACT | Flags::FINAL;
-        self.shape = Self::new_shape(shape);
+        self.shape = self.owner.new_shape(shape);
         self.make_tables(0);
         self.progress.skip_to_end();
-        let class: &'static Self = Box::leak(Box::new(self));
+        let class = self.owner.own(self);
         class.register();
         class
     }

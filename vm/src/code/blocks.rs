@@ -379,8 +379,8 @@ impl Translator {
                 keys,
                 distances: labels.iter().map(|label| distance(index, label)).collect(),
             };
-            self.out.instructions[index]
-                .replace(Op::Switch, address_of(Box::leak(Box::new(switch))));
+            let switch = self.method.holder().owner.own(switch);
+            self.out.instructions[index].replace(Op::Switch, address_of(switch));
         }
     }
 }

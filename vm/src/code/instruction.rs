@@ -209,7 +209,7 @@ pub(crate) fn address_of<T>(target: &T) -> u64 {
 ///
 /// # Safety
 ///
-/// `data` is the address of a `T` that is never freed.
+/// `data` is the address of a `T` that lasts as long as the instruction.
 #[inline(always)]
 pub(crate) unsafe fn pointee<T>(data: u64) -> &'static T {
     // SAFETY: the caller's promise.

@@ -31,8 +31,9 @@ use crate::compiler::Counter;
 use crate::natives;
 use crate::prelude::*;
 use crate::thread::{Frame, Slot};
+use crate::unloading::Numbered;
 
-static CODES: boxcar::Vec<Code> = boxcar::Vec::new();
+static CODES: Numbered<Code> = Numbered::new();
 
 /// The header of a method that has no code yet. No stack has room for it.
 static UNTRANSLATED: Instruction = Instruction::new(Op::Nop, [0; 3], u64::MAX);
@@ -66,7 +67,7 @@ impl Entry {
     #[inline(always)]
     pub(crate) fn read(&self) -> (*const Instruction, usize, u32) {
         let header = self.header.load(Acquire);
-        // SAFETY: it is always a header, and none is freed.
+        // SAFETY: it is always a header, which lasts as long as the method.
         let data = unsafe { (*header).data() };
         (header, (data >> 32) as usize, data as u32)
     }
@@ -165,17 +166,19 @@ pub(crate) struct Code {
 
 impl Code {
     fn publish(mut self) -> &'static Self {
-        let id = CODES.push_with(|id| {
-            self.id = id as u32;
-            self.instructions[0].replace(Op::Nop, (self.frame_bytes() << 32 | id) as u64);
+        let owner = self.method.holder().owner;
+        owner.charge(size_of_val(&*self.instructions) + size_of_val(&*self.sites));
+        Self::with_id(CODES.add(owner, |id| {
+            self.id = id;
+            self.instructions[0]
+                .replace(Op::Nop, (self.frame_bytes() as u64) << 32 | u64::from(id));
             self
-        });
-        &CODES[id]
+        }))
     }
 
     #[inline]
     pub(crate) fn with_id(id: u32) -> &'static Self {
-        &CODES[id as usize]
+        CODES.get(id)
     }
 
     pub(crate) fn frame_bytes(&self) -> usize {
@@ -286,6 +289,23 @@ impl Code {
         lines[..lines.partition_point(|&(start, _)| start <= bci)]
             .last()
             .map(|&(_, line)| line)
+    }
+}
+
+/// The plain code of every method that has run.
+fn all_plain() -> impl Iterator<Item = &'static Code> {
+    let methods = Class::all().flat_map(|class| &class.methods);
+    methods.filter_map(|method| method.entry.plain())
+}
+
+/// Classes are being unloaded, and have left [`Class::all`]. `shapes` are theirs, ascending.
+pub(crate) fn forget_dead(shapes: &[u32]) {
+    // Their probes may be on the list, which this empties.
+    mark_fields_again();
+    for code in all_plain() {
+        code.forget_receivers(shapes);
+        code.made_twin()
+            .inspect(|twin| twin.forget_receivers(shapes));
     }
 }
 

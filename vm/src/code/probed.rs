@@ -12,7 +12,7 @@ use pirn_jvmti::host::Probes;
 
 use super::blocks::{self, Mode, Origin};
 use super::emit::Operand;
-use super::{CODES, Code, Instruction, Op, UNTRANSLATED};
+use super::{Code, Instruction, Op, UNTRANSLATED, all_plain};
 use crate::debug::WAY_BACK;
 use crate::thread::{Frame, Stack};
 
@@ -97,9 +97,7 @@ struct Twin {
 /// Makes each later call of any method run its probed code, or ends that. The world is stopped.
 pub(crate) fn set_all_probed(are_probed: bool) {
     if ALL_ARE_PROBED.swap(are_probed, Relaxed) != are_probed {
-        CODES
-            .iter()
-            .for_each(|(_, code)| code.method.entry.set(&UNTRANSLATED));
+        all_plain().for_each(|code| code.method.entry.set(&UNTRANSLATED));
     }
 }
 
@@ -119,6 +117,10 @@ impl Code {
 
     pub(crate) fn has_breakpoints(&self) -> bool {
         self.probing.has_breakpoints.load(Relaxed)
+    }
+
+    pub(super) fn made_twin(&self) -> Option<&'static Self> {
+        self.probing.twin.get().map(|twin| twin.code)
     }
 
     fn twin(&self) -> &Twin {

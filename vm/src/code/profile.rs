@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use fixedbitset::FixedBitSet;
 
-use super::{Code, Flow, Handler, Op};
+use super::{Code, Flow, Handler, Op, pointee};
 use crate::prelude::*;
 
 /// A virtual or an interface call, with the shapes of the first receivers that it has had.
@@ -20,12 +20,12 @@ pub(crate) struct VirtualCall {
 }
 
 impl VirtualCall {
-    pub(crate) fn new(method: &'static Method, named: &'static Class) -> &'static Self {
-        Box::leak(Box::new(Self {
+    pub(crate) fn new(method: &'static Method, named: &'static Class) -> Self {
+        Self {
             method,
             named,
             shapes: Default::default(),
-        }))
+        }
     }
 
     /// Notes the receiver, and returns its class.
@@ -70,6 +70,23 @@ impl Handler {
 }
 
 impl Code {
+    /// Makes room in its profiles for other receivers than these, which are ascending. The world is stopped.
+    pub(super) fn forget_receivers(&self, dead: &[u32]) {
+        for (op, data) in self.instructions.iter().map(|it| it.fetch()) {
+            if op.is_among(Op::CallVirtual, Op::CallSubinterface) {
+                // SAFETY: that is such an instruction's data.
+                let shapes = &unsafe { pointee::<VirtualCall>(data) }.shapes;
+                let seen = shapes.each_ref().map(|shape| shape.load(Relaxed));
+                let mut living = seen
+                    .into_iter()
+                    .filter(|it| dead.binary_search(it).is_err());
+                for shape in shapes {
+                    shape.store(living.next().unwrap_or(0), Relaxed);
+                }
+            }
+        }
+    }
+
     /// The number of instructions that seem to have run.
     pub(crate) fn warm_size(&self) -> usize {
         let handlers = self.handlers.iter().filter(|handler| handler.is_warm());

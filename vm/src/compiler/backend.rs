@@ -1,4 +1,4 @@
-//! Cranelift, and the memory that its code runs from.
+//! Cranelift.
 
 use cranelift_codegen::CodegenError;
 use cranelift_codegen::Context;
@@ -7,11 +7,9 @@ use cranelift_codegen::ir::{AbiParam, Function, Signature, types};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
 
-use crate::{boot, os};
-
-/// Code is cut from mappings of this size. Only the pages in use take memory.
-const CHUNK_BYTES: usize = 16 << 20;
-const CODE_ALIGNMENT: usize = 64;
+use super::memory;
+use crate::boot;
+use crate::unloading::Owner;
 
 /// How a function is called. Each of its parameters and results is 64 bits wide.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,7 +42,6 @@ impl Convention {
 pub(super) struct Backend {
     isa: OwnedTargetIsa,
     context: Context,
-    free: &'static mut [u8],
 }
 
 impl Backend {
@@ -58,6 +55,8 @@ impl Backend {
             ("enable_pinned_reg", "true"),
             ("enable_verifier", if is_checked { "true" } else { "false" }),
             ("unwind_info", "false"),
+            // Tail calls need them.
+            ("preserve_frame_pointers", "true"),
             ("enable_probestack", "true"),
             ("probestack_strategy", "inline"),
         ] {
@@ -75,7 +74,6 @@ impl Backend {
                 ))
             }),
             context: Context::new(),
-            free: &mut [],
         }
     }
 
@@ -87,7 +85,7 @@ impl Backend {
     }
 
     /// Compiles that function. `None` if it is too large, or needs an instruction that this processor lacks.
-    pub(super) fn finish(&mut self) -> Option<&'static [u8]> {
+    pub(super) fn finish(&mut self, owner: Owner) -> Option<&'static [u8]> {
         let compiled = match self
             .context
             .compile(&*self.isa, &mut ControlPlane::default())
@@ -101,17 +99,6 @@ impl Backend {
             ),
         };
         let code = Some(compiled.code_buffer()).filter(|_| compiled.buffer.relocs().is_empty())?;
-        let bytes = code.len().next_multiple_of(CODE_ALIGNMENT);
-        if self.free.len() < bytes {
-            self.free = os::map_executable(bytes.max(CHUNK_BYTES)).unwrap_or_else(|error| {
-                boot::abort(format_args!(
-                    "there is no memory for compiled code, so use -Xint: {error}"
-                ))
-            });
-        }
-        let place = &mut self.free.split_off_mut(..bytes).expect("there is room")[..code.len()];
-        place.copy_from_slice(code);
-        os::prepare_to_execute(place);
-        Some(place)
+        Some(memory::place(owner, code))
     }
 }

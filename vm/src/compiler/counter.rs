@@ -38,7 +38,7 @@ impl Counter {
         index: usize,
         loop_bci: Option<u16>,
     ) -> &'static Self {
-        let counter = Box::leak(Box::new(Self {
+        let counter = method.holder().owner.own(Self {
             method,
             index: index as u32,
             loop_bci,
@@ -46,7 +46,7 @@ impl Counter {
             request: AtomicU8::new(OPEN),
             attempts: AtomicU8::new(0),
             compilation: AtomicPtr::default(),
-        }));
+        });
         counter.restart();
         counter
     }
@@ -84,7 +84,7 @@ impl Counter {
 
     #[inline(always)]
     pub(crate) fn compilation(&self) -> Option<&'static Compilation> {
-        // SAFETY: it is null or a compilation, and none is freed.
+        // SAFETY: it is null or a compilation, and one is taken out of use before it is freed.
         unsafe { self.compilation.load(Acquire).as_ref() }
     }
 

@@ -317,7 +317,7 @@ impl Assumption {
 /// Keeps a constant object alive.
 #[derive(Clone, Copy)]
 pub(super) struct Root {
-    pub(super) handle: &'static Global,
+    pub(super) handle: Kept,
     /// Of the handle's slot.
     pub(super) slot: usize,
     /// Of the object, if that never moves.
@@ -335,6 +335,8 @@ pub(super) struct Graph {
     /// The method, and then those that are inlined or replaced.
     pub(super) methods: Vec<&'static Method>,
     pub(super) assumptions: Vec<Assumption>,
+    /// What the code is void without, other than its objects and what its methods have resolved.
+    pub(super) shapes: Vec<u32>,
 }
 
 impl Index<Value> for Graph {

@@ -2,6 +2,9 @@
 //!
 //! The compiler's thread installs code while it is inside the world, having checked its assumptions.
 //! Whoever breaks one stops the world first. So the code is either refused, or found.
+//!
+//! Each compilation is a unit of its own. It keeps no class alive, and is freed by the first full
+//! collection that finds it out of use and in no frame.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -9,7 +12,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::{LazyLock, OnceLock};
 use std::time::Instant;
-use std::{fmt, process, ptr};
+use std::{fmt, mem, process, ptr};
 
 use parking_lot::Mutex;
 use pirn::vm::Safepoint;
@@ -17,7 +20,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::backend::Backend;
 use super::graph::Assumption;
-use super::{Counter, build, lower, queue, settings, stubs};
+use super::{Counter, Site, build, lower, queue, settings, stubs};
+use crate::class::MemberId;
 use crate::jvmti::events;
 use crate::prelude::*;
 use crate::thread::{Frame, State, WORLD};
@@ -26,13 +30,14 @@ use crate::thread::{Frame, State, WORLD};
 /// as many as before.
 const TOLERATED_FAILURES: u32 = 16;
 
-/// The machine code for one way into a method. None is ever freed, since a frame may be running it.
+/// The machine code for one way into a method.
 pub(crate) struct Compilation {
+    pub(super) owner: Owner,
     pub(crate) method: &'static Method,
     /// The loop at which a running call changes over to it, or `None` if it is for whole calls.
     pub(crate) loop_bci: Option<u16>,
     counter: &'static Counter,
-    /// The method, and all that are inlined in it.
+    /// The method, and all that are inlined in it. Once the code is discarded, they may be unloaded.
     methods: Box<[&'static Method]>,
     /// The nodes of its graph.
     pub(super) size: usize,
@@ -44,6 +49,16 @@ struct Product {
     machine_code: &'static [u8],
     frame_bytes: usize,
 }
+
+/// What agents are told of a compilation. It points to nothing that they may read after its end.
+#[derive(Clone, Copy)]
+pub(crate) struct Notice {
+    pub(crate) method: MemberId,
+    pub(crate) code: &'static [u8],
+}
+
+/// Code that agents have yet to hear the end of.
+static RETIRED: Mutex<Vec<Notice>> = Mutex::new(Vec::new());
 
 #[derive(Default)]
 struct Registry {
@@ -76,6 +91,22 @@ impl Compilation {
         self.counter
             .compilation()
             .is_some_and(|installed| ptr::eq(installed, self))
+    }
+
+    fn notice(&self) -> Notice {
+        Notice {
+            method: self.method.id(),
+            code: self.machine_code(),
+        }
+    }
+
+    /// New calls no longer run it.
+    fn retire(&self) {
+        if settings().print {
+            say!("[compiler] {self} is out of use");
+        }
+        RETIRED.lock().push(self.notice());
+        queue::wake();
     }
 
     /// A guard has failed. The code stays in use until there is better.
@@ -121,13 +152,13 @@ pub(crate) fn is_compiled(method: &Method) -> bool {
 }
 
 /// The code that is in use.
-pub(crate) fn installed() -> Vec<&'static Compilation> {
+pub(crate) fn installed() -> Vec<Notice> {
     let registry = REGISTRY.lock();
     registry
         .valid
         .iter()
-        .copied()
         .filter(|compilation| compilation.is_installed())
+        .map(|compilation| compilation.notice())
         .collect()
 }
 
@@ -138,7 +169,9 @@ pub(super) fn compile(
     counter: &'static Counter,
 ) -> bool {
     let (start, attempt) = (Instant::now(), counter.attempts.load(Relaxed));
-    let graph = match build::build(thread, counter, attempt) {
+    let owner = Owner::new_unit();
+    let _under_way = owner.lease();
+    let graph = match build::build(thread, counter, attempt, owner) {
         Ok(graph) => graph,
         Err(reason) if settings().print => {
             say!(
@@ -149,7 +182,11 @@ pub(super) fn compile(
         }
         Err(_) => return false,
     };
-    let compilation: &'static _ = Box::leak(Box::new(Compilation {
+    let holders = graph.methods.iter().map(|method| method.holder().shape);
+    let shapes: FxHashSet<_> = holders.chain(graph.shapes.iter().copied()).collect();
+    shapes.into_iter().for_each(|shape| owner.need_shape(shape));
+    let compilation = owner.own(Compilation {
+        owner,
         method: counter.method,
         loop_bci: counter.loop_bci,
         counter,
@@ -157,12 +194,12 @@ pub(super) fn compile(
         size: graph.nodes.len(),
         failures_left: AtomicU32::new(TOLERATED_FAILURES << (2 * attempt.min(13))),
         product: OnceLock::new(),
-    }));
+    });
     let offsets = lower::Offsets::of(thread);
     let product = thread.outside(|| {
         let frame_bytes = lower::lower(&graph, compilation, offsets, backend.begin(stubs::JAVA));
         Some(Product {
-            machine_code: backend.finish()?,
+            machine_code: backend.finish(owner)?,
             frame_bytes,
         })
     });
@@ -186,10 +223,10 @@ pub(super) fn compile(
         );
     }
     map_for_perf(compilation.machine_code(), compilation);
-    replaced
-        .into_iter()
-        .for_each(|replaced| announce(replaced, false));
-    announce(compilation, true);
+    replaced.inspect(|replaced| replaced.retire());
+    // Some of that may have had these addresses.
+    announce_retired();
+    events::compiled_method(compilation.notice(), true);
     true
 }
 
@@ -217,11 +254,15 @@ fn install(compilation: &'static Compilation, assumptions: &[Assumption]) -> boo
     is_valid
 }
 
-/// Tells agents that code has come into use, or gone out of it.
-pub(super) fn announce(compilation: &'static Compilation, is_loaded: bool) {
-    events::compiled_method(compilation, is_loaded);
-    if settings().print && !is_loaded {
-        say!("[compiler] {compilation} is out of use");
+pub(super) fn has_retired() -> bool {
+    !RETIRED.lock().is_empty()
+}
+
+/// Tells agents of the code that has gone out of use.
+pub(super) fn announce_retired() {
+    let retired = mem::take(&mut *RETIRED.lock());
+    for notice in retired {
+        events::compiled_method(notice, false);
     }
 }
 
@@ -259,7 +300,7 @@ pub(crate) fn before_instances(thread: &JavaThread, class: &'static Class) {
     };
     if !broken.is_empty() {
         thread.outside(|| {
-            discard(WORLD.stop("Deoptimize"), |compilation| {
+            discard(&WORLD.stop("Deoptimize"), |compilation| {
                 broken.contains(&ptr::from_ref(compilation).addr())
             })
         });
@@ -268,34 +309,76 @@ pub(crate) fn before_instances(thread: &JavaThread, class: &'static Class) {
 
 /// Discards all code that has the method in it, and lets the world go on.
 pub(crate) fn discard_code_of(stopped: Safepoint<State>, method: &Method) {
-    discard(stopped, |compilation| compilation.methods.contains(&method));
+    discard(&stopped, |compilation| {
+        compilation.methods.contains(&method)
+    });
 }
 
-fn discard(stopped: Safepoint<State>, is_wrong: impl Fn(&Compilation) -> bool) {
+/// Decides which code outlives a full collection, and discards any that something dead is a part of.
+///
+/// # Safety
+///
+/// Classes are being unloaded, and `running` has the site of every compiled frame.
+pub(crate) unsafe fn sweep(
+    stopped: &Safepoint<State>,
+    running: impl Iterator<Item = &'static Site>,
+) {
     let mut registry = REGISTRY.lock();
-    let mut wrong: Vec<_> = registry
+    let in_use = registry
+        .valid
+        .iter()
+        .copied()
+        .filter(|it| it.is_installed());
+    let mut void = FxHashSet::default();
+    for compilation in in_use.chain(running.map(|site| site.compilation)) {
+        // SAFETY: the caller's promise, and the code is discarded below.
+        if !unsafe { compilation.owner.spare() } {
+            void.insert(ptr::from_ref(compilation).addr());
+            // It has not been too bold, so the next attempt need not be less so.
+            let attempts = &compilation.counter.attempts;
+            attempts.store(attempts.load(Relaxed).saturating_sub(1), Relaxed);
+        }
+    }
+    registry
+        .valid
+        .retain(|compilation| !compilation.owner.is_dead());
+    registry.forget_assumptions(|compilation| compilation.owner.is_dead());
+    drop(registry);
+    discard(stopped, |compilation| {
+        void.contains(&ptr::from_ref(compilation).addr())
+    });
+}
+
+impl Registry {
+    fn forget_assumptions(&mut self, is_gone: impl Fn(&Compilation) -> bool) {
+        self.assumptions.retain(|_, assumptions| {
+            assumptions.retain(|(_, compilation)| !is_gone(compilation));
+            !assumptions.is_empty()
+        });
+    }
+}
+
+fn discard(stopped: &Safepoint<State>, is_wrong: impl Fn(&Compilation) -> bool) {
+    let mut registry = REGISTRY.lock();
+    let wrong: Vec<_> = registry
         .valid
         .extract_if(.., |compilation| is_wrong(compilation))
         .collect();
     if wrong.is_empty() {
         return;
     }
-    for assumptions in registry.assumptions.values_mut() {
-        assumptions.retain(|(_, compilation)| !is_wrong(compilation));
-    }
+    registry.forget_assumptions(&is_wrong);
     stopped.for_each_guest(|guest| {
         for frame in guest
             .stack
             .compiled_frames()
-            .filter(|frame| is_wrong(frame.site.compilation))
+            .filter(|frame| !frame.has(Frame::DOOMED) && is_wrong(frame.site.compilation))
         {
             guest.stack.flag(frame.depth, Frame::DOOMED);
         }
     });
-    wrong.retain(|compilation| compilation.is_installed());
-    wrong
-        .iter()
-        .for_each(|compilation| compilation.counter.switch_to(None));
-    drop((registry, stopped));
-    queue::report_retired(wrong);
+    for compilation in wrong.into_iter().filter(|it| it.is_installed()) {
+        compilation.counter.switch_to(None);
+        compilation.retire();
+    }
 }

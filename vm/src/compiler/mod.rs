@@ -6,8 +6,8 @@
 //! | `build` | from the interpreter's instructions to a graph: inlining, folding, escape analysis |
 //! | `graph`, `liveness` | that graph, and where each of its values is needed |
 //! | `lower` | from the graph to Cranelift's instructions |
-//! | `backend`, `stubs` | Cranelift itself, and the code that all compilations share |
-//! | `install` | putting code into use, and taking it out when an assumption breaks |
+//! | `backend`, `memory`, `stubs` | Cranelift itself, where its code goes, and the code that all compilations share |
+//! | `install` | putting code into use, and taking it out when an assumption breaks or a class dies |
 //! | `calls`, `slow_paths`, `tables` | what compiled code calls, and looks up |
 //! | `site`, `side_record`, `deoptimize` | reading a compiled frame, and turning it into interpreted ones |
 //!
@@ -31,6 +31,7 @@ mod graph;
 mod install;
 mod liveness;
 mod lower;
+mod memory;
 mod queue;
 mod side_record;
 mod site;
@@ -41,11 +42,14 @@ mod tables;
 pub(crate) use calls::{Outcome, ThreadState, enter};
 pub(crate) use counter::Counter;
 pub(crate) use deoptimize::{inspect_rebuilt, rebuild, with_room};
-pub(crate) use install::{Compilation, before_instances, discard_code_of, installed, is_compiled};
+pub(crate) use install::{
+    Compilation, Notice, before_instances, discard_code_of, installed, is_compiled, sweep,
+};
 use pirn_launcher::Command;
 pub(crate) use side_record::{SideRecord, Tier};
 pub(crate) use site::Site;
 pub(crate) use stubs::stub_code;
+pub(crate) use tables::forget_dead;
 
 use crate::boot;
 use crate::prelude::*;

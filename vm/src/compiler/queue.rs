@@ -1,14 +1,14 @@
 //! The compiler's thread, which starts at the first request and takes the hottest each time.
 
-use std::mem;
-use std::sync::Once;
+use std::sync::{Once, OnceLock};
+use std::thread::Thread;
 use std::time::{Duration, Instant};
 
 use pirn::sync::{Condvar, Mutex};
 
 use super::backend::Backend;
 use super::lower::Offsets;
-use super::{Compilation, Counter, deoptimize, install, settings, stubs};
+use super::{Counter, deoptimize, install, settings, stubs};
 use crate::jvmti::events;
 use crate::prelude::*;
 use crate::thread::{self, Attachment};
@@ -23,6 +23,7 @@ const HEAD_START: Duration = Duration::from_millis(40);
 
 struct Request {
     counter: &'static Counter,
+    _class: Lease,
     /// What the counter said when it was last seen to change, and when that was.
     seen: (i32, Instant),
     heat: u32,
@@ -31,18 +32,17 @@ struct Request {
 struct Queue {
     has_thread: bool,
     requests: Vec<Request>,
-    /// Code that agents have yet to hear the end of.
-    retired: Vec<&'static Compilation>,
 }
 
 /// A thread that is inside never waits for it.
 static QUEUE: Mutex<Queue> = Mutex::new(Queue {
     has_thread: false,
     requests: Vec::new(),
-    retired: Vec::new(),
 });
-static HAS_WORK: Condvar = Condvar::new();
 static HAS_FINISHED: Condvar = Condvar::new();
+
+/// It is set before the thread first looks for work.
+static COMPILER: OnceLock<Thread> = OnceLock::new();
 
 /// The caller has claimed the counter.
 pub(super) fn submit(thread: &JavaThread, counter: &'static Counter) {
@@ -56,6 +56,7 @@ pub(super) fn submit(thread: &JavaThread, counter: &'static Counter) {
     {
         return counter.settle(true);
     }
+    let class = counter.method.holder().owner.lease();
     // The caller may be using its carrier's buffers.
     pirn::vm::pin();
     thread.outside(|| {
@@ -67,10 +68,11 @@ pub(super) fn submit(thread: &JavaThread, counter: &'static Counter) {
         let seen = (counter.remaining(), Instant::now());
         queue.requests.push(Request {
             counter,
+            _class: class,
             seen,
             heat: 0,
         });
-        HAS_WORK.notify_one();
+        wake();
         HAS_FINISHED.wait_while(&mut queue, |_| {
             !settings().in_background && counter.is_pending()
         });
@@ -78,10 +80,9 @@ pub(super) fn submit(thread: &JavaThread, counter: &'static Counter) {
     pirn::vm::unpin();
 }
 
-/// The caller is outside.
-pub(super) fn report_retired(compilations: impl IntoIterator<Item = &'static Compilation>) {
-    QUEUE.lock().retired.extend(compilations);
-    HAS_WORK.notify_one();
+/// It never waits, so the world may be stopped.
+pub(super) fn wake() {
+    COMPILER.get().inspect(|thread| thread.unpark());
 }
 
 /// Returns whether the system had a thread to give. If not, a later request tries again.
@@ -100,33 +101,34 @@ fn start() -> bool {
 }
 
 fn serve() {
+    COMPILER.get_or_init(std::thread::current);
     let mut backend = Backend::new();
     let attachment = Attachment::new();
     let thread = attachment.thread();
     stubs::make(&mut backend, Offsets::of(thread));
     events::stubs_made();
     loop {
-        let (counter, retired) = thread.outside(next_work);
-        retired
-            .into_iter()
-            .for_each(|compilation| install::announce(compilation, false));
-        if let Some(counter) = counter {
+        let request = thread.outside(next_request);
+        install::announce_retired();
+        if let Some(Request { counter, .. }) = &request {
             counter.settle(thread.scope(|| install::compile(thread, &mut backend, counter)));
         }
     }
 }
 
-fn next_work() -> (Option<&'static Counter>, Vec<&'static Compilation>) {
+/// If there is none, it waits to be woken before it says so.
+fn next_request() -> Option<Request> {
     let mut queue = QUEUE.lock();
     HAS_FINISHED.notify_all();
-    HAS_WORK.wait_while(&mut queue, |queue| {
-        queue.requests.is_empty() && queue.retired.is_empty()
-    });
     let now = Instant::now();
     queue.requests.retain_mut(|request| request.refresh(now));
     let hottest = (0..queue.requests.len()).max_by_key(|&index| queue.requests[index].heat);
-    let counter = hottest.map(|index| queue.requests.swap_remove(index).counter);
-    (counter, mem::take(&mut queue.retired))
+    let request = hottest.map(|index| queue.requests.swap_remove(index));
+    drop(queue);
+    if request.is_none() && !install::has_retired() {
+        std::thread::park();
+    }
+    request
 }
 
 impl Request {

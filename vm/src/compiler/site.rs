@@ -1,12 +1,15 @@
 //! What a compiled frame holds at each place where it can stop.
 
+use pirn_heap::Roots;
+
 use super::Compilation;
 use super::graph::{Resumption, Taken};
 use crate::code::{Code, Instruction};
 use crate::prelude::*;
 use crate::thread::Frame;
+use crate::unloading::Numbered;
 
-static SITES: boxcar::Vec<Site> = boxcar::Vec::new();
+static SITES: Numbered<Site> = Numbered::new();
 
 /// Where a value is.
 #[derive(Clone, Copy)]
@@ -17,7 +20,7 @@ pub(super) enum Place {
     /// It is a constant.
     KnownWord(u32),
     KnownWide(u64),
-    KnownObject(&'static Global),
+    KnownObject(Kept),
     /// It is this one of the site's removed objects.
     Removed(u16),
 }
@@ -81,14 +84,36 @@ impl InlinedFrame {
 impl Site {
     /// Returns what a [`Frame`] at this site has for its `code`.
     pub(super) fn publish(self) -> u32 {
-        let id = SITES.push(self) as u32;
+        let owner = self.compilation.owner;
+        let bytes = |frame: &InlinedFrame| size_of_val(frame) + size_of_val(&*frame.values);
+        owner.charge(self.frames.iter().map(bytes).sum());
+        let id = SITES.add(owner, |_| self);
         assert!(id < Frame::REBUILT - 1, "there is too much compiled code");
         Frame::COMPILED | id
     }
 
     #[inline]
     pub(crate) fn with_id(id: u32) -> &'static Self {
-        &SITES[id as usize]
+        SITES.get(id)
+    }
+
+    /// Reports what the interpreter would need to go on from here. The rest of the code keeps nothing
+    /// alive, since a frame may stay at one site for ever.
+    pub(crate) fn report_roots(&self, roots: &mut Roots<'_>) {
+        let classes = self.frames.iter().map(|frame| frame.code.method.holder());
+        for class in classes.chain(self.removed.iter().map(|object| object.class)) {
+            class.owner.report(roots);
+        }
+        let values = self.frames.iter().flat_map(|frame| &frame.values);
+        let fields = self.removed.iter().flat_map(|object| &object.fields);
+        let places = values
+            .map(|value| value.1)
+            .chain(fields.map(|field| field.2));
+        for place in places.chain(self.monitors.iter().map(|monitor| monitor.object)) {
+            if let Place::KnownObject(object) = place {
+                roots.pinned(object.get().obj());
+            }
+        }
     }
 
     /// Whether a handler here catches `exception`, or has a class that has yet to be resolved.

@@ -47,6 +47,8 @@ pub(super) extern "C" fn allocate(
     length: usize,
 ) -> u64 {
     at_site(thread, frame, outgoing, || {
+        // The frame may have no other use for the class.
+        let _class = class.owner.lease();
         let object = match class.element_kind {
             Some(_) => thread.new_array(class, length),
             None => thread.new_blank(class),

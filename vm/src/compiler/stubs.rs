@@ -62,7 +62,7 @@ pub(super) fn make(backend: &mut Backend, offsets: Offsets) {
             let (mut out, parameters) = Assembler::new(backend.begin(convention), offsets);
             let results = body(&mut out, &parameters);
             out.ins().return_(&results);
-            backend.finish().expect("a stub is small")
+            backend.finish(Owner::default()).expect("a stub is small")
         };
     let enter = assemble(Convention::of_c(5), &|out, parameters| {
         let outer = out.thread();

@@ -1,18 +1,19 @@
 //! Tables by the shape of an object, with which compiled code tests a type or selects a method in one
 //! load. They are filled in as shapes come, and only the pages in use take memory.
 
-use std::ptr;
+use std::mem::ManuallyDrop;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32};
+use std::{ptr, slice};
 
-use memmap2::MmapMut;
+use memmap2::{MmapMut, MmapRaw};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 
 use super::stubs;
-use crate::boot;
 use crate::prelude::*;
+use crate::{boot, os};
 
 /// This shape and all later ones share an entry, which stays zero. They take the slow path.
 pub(super) const LAST_SHAPE: u32 = u16::MAX as u32;
@@ -25,7 +26,11 @@ pub(super) const IS_NULL: u8 = 4;
 #[repr(transparent)]
 pub(super) struct Table<Entry>([Entry; LAST_SHAPE as usize + 1]);
 
-type Tables<Entry> = LazyLock<Mutex<FxHashMap<usize, &'static Table<Entry>>>>;
+/// The pages of each table, with the owner of the class or method that it is for, by the address of that.
+type Tables = LazyLock<Mutex<FxHashMap<usize, (Owner, MmapRaw)>>>;
+
+static SUBTYPES: Tables = LazyLock::new(Mutex::default);
+static TARGETS: Tables = LazyLock::new(Mutex::default);
 
 /// For each array class of references, the subtypes of its component.
 pub(super) static ELEMENTS: LazyLock<&Table<AtomicPtr<Table<AtomicU8>>>> = LazyLock::new(|| {
@@ -47,17 +52,78 @@ pub(super) fn learn_mirror(shape: u32) -> Obj {
     mirror
 }
 
+/// Classes are being unloaded, and others will have their `shapes`, which are ascending.
+pub(crate) fn forget_dead(shapes: &[u32]) {
+    let shapes = &shapes[..shapes.partition_point(|&shape| shape < LAST_SHAPE)];
+    // SAFETY: these are the entries that the tables have, and the world is stopped.
+    unsafe {
+        Table::<AtomicU8>::purge(&SUBTYPES, shapes);
+        Table::<AtomicPtr<Method>>::purge(&TARGETS, shapes);
+        ELEMENTS.clear(shapes);
+        MIRRORS.clear(shapes);
+    }
+}
+
 impl<Entry> Table<Entry> {
+    fn map() -> MmapRaw {
+        let pages = MmapMut::map_anon(size_of::<Self>()).map(MmapRaw::from);
+        pages.unwrap_or_else(|error| {
+            boot::abort(format_args!("the compiler cannot map a table: {error}"))
+        })
+    }
+
     /// # Safety
     ///
     /// Zeros make an `Entry`.
     unsafe fn zeroed() -> &'static Self {
-        let pages = MmapMut::map_anon(size_of::<Self>());
-        let pages = pages.unwrap_or_else(|error| {
-            boot::abort(format_args!("the compiler cannot map a table: {error}"))
-        });
         // SAFETY: the pages are large enough, and are never unmapped.
-        unsafe { &*Box::leak(Box::new(pages)).as_mut_ptr().cast() }
+        unsafe { &*ManuallyDrop::new(Self::map()).as_ptr().cast() }
+    }
+
+    /// The table for `key`, which lasts as long as `owner`.
+    ///
+    /// # Safety
+    ///
+    /// All of `tables` have such entries, which zeros make.
+    unsafe fn among<Key>(tables: &Tables, key: &Key, owner: Owner) -> &'static Self {
+        let mut tables = tables.lock();
+        let (_, pages) = tables.entry(ptr::from_ref(key).addr()).or_insert_with(|| {
+            owner.charge(os::page_size());
+            (owner, Self::map())
+        });
+        // SAFETY: the pages are large enough, and are unmapped only when the owner has died.
+        unsafe { &*pages.as_ptr().cast() }
+    }
+
+    /// # Safety
+    ///
+    /// As for [`among`](Self::among) and [`clear`](Self::clear).
+    unsafe fn purge(tables: &Tables, shapes: &[u32]) {
+        let mut tables = tables.lock();
+        tables.retain(|_, (owner, _)| !owner.is_dead());
+        for (_, pages) in tables.values() {
+            // SAFETY: the caller's promise.
+            unsafe { (*pages.as_ptr().cast::<Self>()).clear(shapes) };
+        }
+    }
+
+    /// # Safety
+    ///
+    /// An `Entry` is an atomic, and nobody else is using those of `shapes`.
+    unsafe fn clear(&self, shapes: &[u32]) {
+        for &shape in shapes {
+            let entry = ptr::from_ref(&self.0[shape as usize]).cast_mut();
+            // SAFETY: the caller's promise.
+            unsafe {
+                // A page that is only read takes no memory.
+                if slice::from_raw_parts(entry.cast::<u8>(), size_of::<Entry>())
+                    .iter()
+                    .any(|&byte| byte != 0)
+                {
+                    entry.write_bytes(0, 1);
+                }
+            }
+        }
     }
 
     fn entry(&self, shape: u32) -> Option<&Entry> {
@@ -67,15 +133,10 @@ impl<Entry> Table<Entry> {
 
 impl Table<AtomicU8> {
     pub(super) fn of_subtypes(class: &'static Class) -> &'static Self {
-        static ALL: Tables<AtomicU8> = LazyLock::new(Mutex::default);
-        ALL.lock()
-            .entry(ptr::from_ref(class).addr())
-            .or_insert_with(|| {
-                // SAFETY: any bits make an integer.
-                let table = unsafe { Self::zeroed() };
-                table.0[0].store(IS_NULL, Relaxed);
-                table
-            })
+        // SAFETY: any bits make an integer.
+        let table = unsafe { Self::among(&SUBTYPES, class, class.owner) };
+        table.0[0].store(IS_NULL, Relaxed);
+        table
     }
 
     /// One in which nothing is ever entered.
@@ -121,11 +182,8 @@ pub(super) fn learn_element(array_shape: u32, shape: u32) -> u8 {
 
 impl Table<AtomicPtr<Method>> {
     pub(super) fn of_targets(method: &'static Method) -> &'static Self {
-        static ALL: Tables<AtomicPtr<Method>> = LazyLock::new(Mutex::default);
         // SAFETY: zeros are null pointers.
-        ALL.lock()
-            .entry(ptr::from_ref(method).addr())
-            .or_insert_with(|| unsafe { Self::zeroed() })
+        unsafe { Self::among(&TARGETS, method, method.holder().owner) }
     }
 
     /// It is the table of `method`. `None` if the interpreter has not made such a call yet.

@@ -154,7 +154,7 @@ fn call_again(thread: &JavaThread) {
         .next()
         .zip(frames.next())
         .expect("the order has checked");
-    // SAFETY: code is never freed.
+    // SAFETY: its frame keeps the code alive.
     let call = unsafe { &*caller.at };
     let argument = |slot: u16| {
         (

@@ -23,7 +23,7 @@ pub(crate) fn probe(thread: &JavaThread) -> Result {
         thread.stack.activations().next().expect("it is at a probe"),
     );
     let (method, bci, at) = (frame.method(), frame.bci, stack.youngest().at);
-    // SAFETY: code is never freed.
+    // SAFETY: its frame keeps the code alive.
     let instruction = unsafe { &*at };
     let is_due = |probes: Probes| thread.attention.has_any(probes & instruction.served());
     // A callback may change what is wanted, or leave an order that ends the instruction.

@@ -75,7 +75,7 @@ fn action(state: &State, is_waiting: bool) -> Option<String> {
 
 /// What the program's own code is about to do.
 fn own_action(state: &State, frame: &Activation) -> Option<String> {
-    // SAFETY: code is never freed.
+    // SAFETY: its frame keeps the code alive.
     let (op, data) = unsafe { &*state.stack.youngest().at }.fetch();
     if op == Op::Step && Step::unpack(data).sort == Sort::Monitor {
         return Some("enters a monitor".into());

@@ -164,7 +164,9 @@ impl Linker<'_> {
                 address_of(adapter),
             ));
         }
-        let virtual_call = move |named: &'static Class| address_of(VirtualCall::new(method, named));
+        let virtual_call = move |named: &'static Class| {
+            address_of(user.owner.own(VirtualCall::new(method, named)))
+        };
         match invocation {
             Invocation::Static => self.initialize(method.holder())?,
             Invocation::Special => {

@@ -71,7 +71,7 @@ impl<'a> Machine<'a> {
 
     #[inline(always)]
     pub(super) fn instruction(&self) -> &'static Instruction {
-        // SAFETY: verified code never runs off its end, and is never freed.
+        // SAFETY: verified code never runs off its end, and its frame keeps it alive.
         unsafe { &*self.at }
     }
 

@@ -41,6 +41,11 @@ pub(crate) enum Trap {
 #[inline(never)]
 pub(super) fn handle(thread: &JavaThread) -> Result<(Op, u64)> {
     let trap = thread.trap.get();
+    // A handle may be given another lambda form meanwhile.
+    let _callee = match trap {
+        Trap::NoRoom(method) => Some(method.holder().owner.lease()),
+        _ => None,
+    };
     // Each trap refills the fuel, so a loop that keeps trapping would never run out.
     if thread.guest().poll_word().is_raised() {
         thread.poll();

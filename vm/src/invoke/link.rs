@@ -139,7 +139,7 @@ pub(crate) fn link_polymorphic(
         string::from_name(thread, method.name)?.into(),
         method_type(thread, caller, descriptor)?.into(),
     ];
-    ask_for_adapter(thread, &LINK_METHOD, arguments)
+    ask_for_adapter(thread, caller, &LINK_METHOD, arguments)
 }
 
 /// Links an `invokedynamic` whose constant is at `index`.
@@ -149,7 +149,7 @@ pub(crate) fn link_call_site(
     index: u16,
 ) -> Result<Adapter> {
     bootstrap(thread, class, index, |arguments| {
-        ask_for_adapter(thread, &LINK_CALL_SITE, arguments)
+        ask_for_adapter(thread, class, &LINK_CALL_SITE, arguments)
     })
 }
 
@@ -174,6 +174,7 @@ pub(crate) fn dynamic_constant(
 /// Calls a `linker` that returns a `MemberName`, and leaves the appendix in its last argument.
 fn ask_for_adapter(
     thread: &JavaThread,
+    caller: &Class,
     linker: &KnownMethod,
     arguments: [Value; 5],
 ) -> Result<Adapter> {
@@ -181,9 +182,10 @@ fn ask_for_adapter(
     let member = linker.call(thread, &[&arguments[..], &[appendix.into()]].concat())?;
     let method = linked_method(thread.non_null(member.reference())?);
     method.holder().initialize(thread)?;
+    caller.owner.need(method.holder().owner);
     Ok(Adapter::Call {
         method,
-        appendix: appendix.element(thread, 0).map(Global::new),
+        appendix: appendix.element(thread, 0).map(|it| caller.owner.keep(it)),
     })
 }
 

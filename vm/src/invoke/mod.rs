@@ -30,7 +30,7 @@ pub(crate) enum Adapter {
     /// Call this static method on the arguments, followed by the appendix.
     Call {
         method: &'static Method,
-        appendix: Option<Global>,
+        appendix: Option<Kept>,
     },
     /// Call the method that this picks on the same arguments. It may ignore the last of them.
     Choose(Chooser),

@@ -12,6 +12,7 @@ use jni_sys::{
 
 use super::env::Env;
 use super::variadic::{TakesList, VaList};
+use crate::class::MemberId;
 use crate::prelude::*;
 
 /// A C string in modified UTF-8. It lasts only as long as the call.
@@ -80,6 +81,14 @@ pub(super) unsafe fn resolve(reference: jobject) -> Option<Obj> {
     unsafe { Ref::from_slot(reference.cast()) }.map(Ref::obj)
 }
 
+/// For the length of the call, since C may have only a weak reference to the class.
+#[inline(always)]
+fn keep_alive(thread: &JavaThread, class: &'static Class) {
+    if !class.owner.is_permanent() {
+        thread.local(class.mirror());
+    }
+}
+
 pub(super) trait Parameter: Sized {
     type C: Copy;
 
@@ -136,9 +145,9 @@ parameters! {
     // A handle of its own, since a weak reference may be cleared during the call.
     [Ref] from jobject, |thread, reference| resolve(reference).map(|object| thread.local(object));
     [Option<Ref>] from jobject, |thread, reference| Some(Ref::from_c(thread, reference));
-    [&'static Class] from jobject, |_, reference| resolve(reference).map(Class::of_mirror);
-    [&'static Method] from jmethodID, |_, id| id.cast::<Method>().as_ref();
-    [&'static Field] from jfieldID, |_, id| id.cast::<Field>().as_ref();
+    [&'static Class] from jobject, |thread, reference| resolve(reference).map(Class::of_mirror).inspect(|it| keep_alive(thread, it));
+    [&'static Method] from jmethodID, |thread, id| Method::with_id(MemberId::from_raw(id)).inspect(|it| keep_alive(thread, it.holder()));
+    [&'static Field] from jfieldID, |thread, id| Field::with_id(MemberId::from_raw(id)).inspect(|it| keep_alive(thread, it.holder()));
     [Text] from *const c_char, |_, text| (!text.is_null()).then(|| Name(CStr::from_ptr(text).to_bytes()));
     [Option<Text>] from *const c_char, |thread, text| Some(Text::from_c(thread, text));
 }
@@ -169,8 +178,8 @@ answers! {
     [Ref] as jobject, or ptr::null_mut(), |env, object| env.new_local(object.obj());
     [Obj] as jobject, or ptr::null_mut(), |env, object| env.new_local(object);
     [&'static Class] as jobject, or ptr::null_mut(), |env, class| class.mirror().into_c(env);
-    [&'static Method] as jmethodID, or ptr::null_mut(), |_, method| ptr::from_ref(method).cast_mut().cast();
-    [&'static Field] as jfieldID, or ptr::null_mut(), |_, field| ptr::from_ref(field).cast_mut().cast();
+    [&'static Method] as jmethodID, or ptr::null_mut(), |_, method| method.id().raw();
+    [&'static Field] as jfieldID, or ptr::null_mut(), |_, field| field.id().raw();
 }
 
 macro_rules! numbers {

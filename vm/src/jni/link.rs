@@ -87,7 +87,7 @@ fn find(thread: &JavaThread, method: &'static Method) -> Result<Option<Function>
         ];
         let address = FIND_NATIVE.call(thread, &arguments)?.long() as usize;
         if address != 0 {
-            // SAFETY: such a symbol is a function, and no loader is ever unloaded.
+            // SAFETY: such a symbol is a function, and its library lasts as long as the method's loader.
             return Ok(Some(unsafe {
                 mem::transmute::<*const (), Function>(ptr::with_exposed_provenance(address))
             }));

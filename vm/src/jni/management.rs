@@ -14,7 +14,7 @@ use super::functions::Constant;
 use super::thread_info;
 use crate::jvmti::classes::system;
 use crate::prelude::*;
-use crate::{boot, os, thread};
+use crate::{boot, class, os, thread};
 
 const VERSION: jint = 0x2004_0000;
 
@@ -158,8 +158,11 @@ fn long_attribute(thread: &JavaThread, _collector: jobject, attribute: jint) -> 
         boot::START.wait(),
     );
     Ok(match attribute {
-        LOADED_CLASSES => Class::all().filter(|class| class.file().is_some()).count() as jlong,
-        UNLOADED_CLASSES => 0,
+        LOADED_CLASSES => {
+            let living = Class::all().filter(|class| class.file().is_some());
+            (living.count() + class::unloaded_count()) as jlong
+        }
+        UNLOADED_CLASSES => class::unloaded_count() as jlong,
         STARTED_THREADS => threads.started as jlong,
         LIVE_THREADS => threads.live as jlong,
         PEAK_THREADS => threads.peak as jlong,

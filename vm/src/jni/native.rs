@@ -35,9 +35,13 @@ unsafe impl Sync for Prepared {}
 impl Prepared {
     /// Each is made once and kept, since a call may be under way when its method is bound anew.
     pub(super) fn of(function: Function, method: &Method) -> &'static Self {
-        type Key = (usize, Name<'static>, bool);
+        type Key = (usize, Box<[u8]>, bool);
         static MADE: LazyLock<Mutex<FxHashMap<Key, &Prepared>>> = LazyLock::new(Mutex::default);
-        let key = (function as usize, method.descriptor, method.is_static());
+        let key = (
+            function as usize,
+            method.descriptor.0.into(),
+            method.is_static(),
+        );
         MADE.lock().entry(key).or_insert_with(|| {
             let (arguments, result) = (
                 method.argument_kinds().collect::<Box<_>>(),

@@ -2,13 +2,13 @@
 
 use pirn_jvmti::host::{CompiledMethod, Compiler, Stub};
 
-use super::{VmHost, method_id};
-use crate::compiler::{self, Compilation};
+use super::VmHost;
+use crate::compiler::{self, Notice};
 
-pub(super) fn describe(compilation: &'static Compilation) -> CompiledMethod {
+pub(super) fn describe(notice: Notice) -> CompiledMethod {
     CompiledMethod {
-        method: method_id(compilation.method),
-        code: compilation.machine_code(),
+        method: notice.method.raw(),
+        code: notice.code,
     }
 }
 

@@ -13,7 +13,7 @@ use pirn_jvmti::{Event, Jvmti, MonitorEvent};
 use super::code::describe;
 use super::frames::{export, position};
 use super::{AnyThread, JVMTI, VmHost, field_id, lend, method_id, shim};
-use crate::compiler::Compilation;
+use crate::compiler::Notice;
 use crate::prelude::*;
 use crate::thread::{self, State};
 
@@ -224,7 +224,7 @@ pub(crate) fn exception_catch(
 }
 
 /// The caller needs no `Thread`.
-pub(crate) fn compiled_method(compilation: &'static Compilation, is_loaded: bool) {
+pub(crate) fn compiled_method(compilation: Notice, is_loaded: bool) {
     if is_loaded && wants(Event::CompiledMethodLoad) {
         shim().post_compiled_method_load(describe(compilation));
     } else if !is_loaded && wants(Event::CompiledMethodUnload) {

@@ -42,6 +42,7 @@ impl Execution<AnyThread, VisibleFrame> for VmHost {
 
     fn set_breakpoint(&self, method: jmethodID, location: jlocation, is_set: bool) {
         if let (Ok(caller), Ok(method)) = (caller(), method_of(method)) {
+            let _class = method.holder().owner.lease();
             debug::set_breakpoint(caller, method, location as u16, is_set);
         }
     }
@@ -78,8 +79,11 @@ impl Returns<AnyThread> for VmHost {
 
     fn force_return(&self, thread: &AnyThread, value: host::Value) -> Answer {
         let (caller, guest) = (caller()?, thread.guest()?);
-        let youngest = |state: &State| Ok(state.stack.activations().next().map(|it| it.method()));
-        let method = thread.inspect("ForceEarlyReturn", youngest)?;
+        let youngest = |state: &State| {
+            let method = state.stack.activations().next().map(|it| it.method());
+            Ok((method, method.map(|it| it.holder().owner.lease())))
+        };
+        let (method, _class) = thread.inspect("ForceEarlyReturn", youngest)?;
         caller.scope(|| {
             let value = import(caller, value);
             if let (Value::Ref(Some(object)), Some(method)) = (value, method)

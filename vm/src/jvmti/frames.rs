@@ -11,6 +11,7 @@ use pirn_jvmti::{Error, sys};
 
 use super::threads::is_in_native;
 use super::{Answer, AnyThread, VmHost, caller, lend, local_ref, method_id, method_of, resolve};
+use crate::class::MemberId;
 use crate::debug;
 use crate::prelude::*;
 use crate::thread::{Activation, CompiledFrame, State, WORLD};
@@ -18,7 +19,9 @@ use crate::thread::{Activation, CompiledFrame, State, WORLD};
 /// A frame as an agent sees it.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct VisibleFrame {
-    method: &'static Method,
+    /// Its class may be unloaded once the thread has moved on.
+    method: MemberId,
+    is_native: bool,
     bci: u16,
     /// As in [`Activation`].
     pub(super) depth: u32,
@@ -28,18 +31,21 @@ impl VisibleFrame {
     #[inline]
     fn of(frame: &Activation) -> Self {
         Self {
-            method: frame.method(),
+            method: frame.method().id(),
+            is_native: frame.method().is_native(),
             bci: frame.bci,
             depth: frame.depth,
         }
     }
 
+    fn method(&self) -> Answer<&'static Method> {
+        method_of(self.method.raw()).or(Err(Error::OPAQUE_FRAME))
+    }
+
     /// The variable that the compiler put in a slot. As in HotSpot, its range includes its end.
     fn variable(&self, slot: u16) -> Option<LocalVariable<'static>> {
-        let variables = self
-            .method
-            .bytecode()?
-            .local_variables(self.method.holder().pool());
+        let method = self.method().ok()?;
+        let variables = method.bytecode()?.local_variables(method.holder().pool());
         let offset = |variable: &LocalVariable| self.bci.checked_sub(variable.start);
         variables
             .into_iter()
@@ -177,7 +183,14 @@ impl Frames for VmHost {
 
     #[inline]
     fn position(&self, frame: &VisibleFrame) -> Position {
-        position(frame.method, frame.bci)
+        Position {
+            method: frame.method.raw(),
+            location: if frame.is_native {
+                -1
+            } else {
+                frame.bci.into()
+            },
+        }
     }
 
     fn method_name(&self, method: jmethodID) -> Answer<MethodName> {
@@ -193,13 +206,13 @@ impl Frames for VmHost {
 
 impl Locals<AnyThread, VisibleFrame> for VmHost {
     fn slot(&self, thread: &AnyThread, frame: &VisibleFrame, slot: u16) -> Answer<SlotFacts> {
-        let code = frame.method.bytecode().ok_or(Error::OPAQUE_FRAME)?;
+        let code = frame.method()?.bytecode().ok_or(Error::OPAQUE_FRAME)?;
         if slot >= code.max_locals {
             return Err(Error::INVALID_SLOT);
         }
         let table = code
             .attributes
-            .find(frame.method.holder().pool(), "LocalVariableTable");
+            .find(frame.method()?.holder().pool(), "LocalVariableTable");
         let declared = match frame.variable(slot).map(|it| Kind::of(it.descriptor)) {
             None if table.is_none() => Declared::Unknown,
             None => Declared::Nothing,
@@ -272,7 +285,7 @@ impl Locals<AnyThread, VisibleFrame> for VmHost {
     }
 
     fn receiver(&self, thread: &AnyThread, frame: &VisibleFrame) -> Answer<host::Value> {
-        if frame.method.is_static() {
+        if frame.method()?.is_static() {
             return Err(Error::INVALID_SLOT);
         }
         self.read(thread, frame, 0, ValueKind::Object)

@@ -38,6 +38,7 @@ use pirn_jvmti::host::ObjectRef;
 use pirn_jvmti::{Error, Jvmti};
 pub(crate) use threads::AnyThread;
 
+use crate::class::MemberId;
 use crate::jni;
 use crate::prelude::*;
 
@@ -82,19 +83,19 @@ fn local_ref(thread: &JavaThread, object: Option<impl Object>) -> jobject {
 }
 
 fn method_id(method: &'static Method) -> jmethodID {
-    ptr::from_ref(method).cast_mut().cast()
+    method.id().raw()
 }
 
 fn field_id(field: &'static Field) -> jfieldID {
-    ptr::from_ref(field).cast_mut().cast()
+    field.id().raw()
 }
 
 fn method_of(id: jmethodID) -> Answer<&'static Method> {
-    // SAFETY: as in JNI, an id that is not null is one that we gave out. Methods are never freed.
-    unsafe { id.cast::<Method>().as_ref() }.ok_or(Error::INVALID_METHODID)
+    // SAFETY: as in JNI, an id that is not null is one that we gave out.
+    unsafe { Method::with_id(MemberId::from_raw(id)) }.ok_or(Error::INVALID_METHODID)
 }
 
 fn field_of(id: jfieldID) -> Answer<&'static Field> {
     // SAFETY: as in `method_of`.
-    unsafe { id.cast::<Field>().as_ref() }.ok_or(Error::INVALID_FIELDID)
+    unsafe { Field::with_id(MemberId::from_raw(id)) }.ok_or(Error::INVALID_FIELDID)
 }

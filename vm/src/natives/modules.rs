@@ -83,9 +83,13 @@ fn export(from: Ref, package: Ref, to: Exports) {
     Module::of(from).add_exports(string::to_internal_name(package), to);
 }
 
+/// Without the hidden ones that can be unloaded, each of which is in the package of another.
 fn boot_classes() -> impl Iterator<Item = &'static Class> {
     Class::all().filter(|class| {
-        class.loader.is_boot() && class.file().is_some() && !class.name.package().is_empty()
+        class.loader.is_boot()
+            && class.owner.is_permanent()
+            && class.file().is_some()
+            && !class.name.package().is_empty()
     })
 }
 

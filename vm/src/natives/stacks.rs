@@ -70,11 +70,10 @@ fn stack_trace(thread: &JavaThread, other: Obj) -> Result<Option<Ref>> {
     let Some(guest) = thread::guest_of(other) else {
         return Ok(None);
     };
-    let positions: Vec<_> = thread.inspect(&guest, "GetStackTrace", |state| {
-        trace::visible(state)
-            .take(trace::MAX_DEPTH)
-            .map(|frame| Position::of(&frame))
-            .collect()
+    let (_leases, positions) = thread.inspect(&guest, "GetStackTrace", |state| {
+        let frames = trace::visible(state).take(trace::MAX_DEPTH);
+        let positions: Vec<_> = frames.map(|frame| Position::of(&frame)).collect();
+        (trace::leases(positions.iter().copied()), positions)
     });
     trace::elements(thread, &positions).map(Some)
 }
@@ -275,50 +274,51 @@ fn snapshot(thread: &JavaThread, other: Ref) -> Result<Option<Ref>> {
     };
     _ = (PARK_BLOCKER.field(), Status::of(other.obj()));
     // A handshake holds collections off, so it may make roots.
-    let (status, frames, locks, blocker) = thread.inspect(&guest, "GetThreadSnapshot", |state| {
-        let status = state
-            .object()
-            .map_or(Status::Terminated, |object| Status::of(object).0);
-        let frames: Vec<_> = trace::visible(state).collect();
-        let index_of = |depth: u32| {
-            frames
-                .iter()
-                .position(|frame| frame.depth == depth)
-                .map_or(-1, |index| index as i32)
-        };
-        let held = state.monitors();
-        let locks: Vec<_> = held
-            .iter()
-            .rev()
-            .filter_map(|held| {
-                Some((
-                    index_of(held.depth),
-                    Global::new(Obj::from_bits(held.object)?),
-                ))
-            })
-            .collect();
-        // The numbers are the ordinals of `BlockerLockType`.
-        let blocker = match (Obj::from_bits(state.awaited.get()), status) {
-            (Some(monitor), Status::Blocked) => Some((1, monitor)),
-            (Some(monitor), _) => Some((2, monitor)),
-            (None, _) => state
+    let (status, (_leases, positions), locks, blocker) =
+        thread.inspect(&guest, "GetThreadSnapshot", |state| {
+            let status = state
                 .object()
-                .and_then(|object| PARK_BLOCKER.get_raw(object))
-                .map(|blocker| (0, blocker)),
-        };
-        (
-            status,
-            frames,
-            locks,
-            blocker.map(|(sort, object)| (sort, Global::new(object))),
-        )
-    });
+                .map_or(Status::Terminated, |object| Status::of(object).0);
+            let frames: Vec<_> = trace::visible(state).collect();
+            let index_of = |depth: u32| {
+                frames
+                    .iter()
+                    .position(|frame| frame.depth == depth)
+                    .map_or(-1, |index| index as i32)
+            };
+            let held = state.monitors();
+            let locks: Vec<_> = held
+                .iter()
+                .rev()
+                .filter_map(|held| {
+                    Some((
+                        index_of(held.depth),
+                        Global::new(Obj::from_bits(held.object)?),
+                    ))
+                })
+                .collect();
+            // The numbers are the ordinals of `BlockerLockType`.
+            let blocker = match (Obj::from_bits(state.awaited.get()), status) {
+                (Some(monitor), Status::Blocked) => Some((1, monitor)),
+                (Some(monitor), _) => Some((2, monitor)),
+                (None, _) => state
+                    .object()
+                    .and_then(|object| PARK_BLOCKER.get_raw(object))
+                    .map(|blocker| (0, blocker)),
+            };
+            let positions: Vec<_> = frames.iter().map(Position::of).collect();
+            (
+                status,
+                (trace::leases(positions.iter().copied()), positions),
+                locks,
+                blocker.map(|(sort, object)| (sort, Global::new(object))),
+            )
+        });
     if status == Status::Terminated {
         return Ok(None);
     }
     let carrier = thread::carrier_of(&guest).and_then(|carrier| carrier.object());
     let carrier = carrier.map(|carrier| thread.local(carrier));
-    let positions: Vec<_> = frames.iter().map(Position::of).collect();
     let locks = thread.new_array_of(LOCK_CLASS.get(), &locks, |(depth, object)| {
         new_with(
             thread,

@@ -6,9 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use pirn::recorder::{self, Event, EventKind, Frame, Host, MAX_DEPTH};
 use pirn::vm::Guest;
 
+use super::frames::{describe, number_of};
 use crate::prelude::*;
-use crate::thread::{self, Activation, State, WORLD};
-use crate::trace::{self, Position};
+use crate::thread::{self, State, WORLD};
+use crate::trace;
 
 static NAME: KnownField<Reference> = KnownField::new("java/lang/Thread", "name");
 static ID: KnownField<i64> = KnownField::new("java/lang/Thread", "tid");
@@ -17,10 +18,6 @@ static ID: KnownField<i64> = KnownField::new("java/lang/Thread", "tid");
 static IS_STARTING: AtomicBool = AtomicBool::new(false);
 
 pub(super) struct Java;
-
-/// A frame is its position, below an index into these.
-const KINDS: [&str; 4] = ["Interpreted", "Native", "JIT compiled", "Inlined"];
-const KIND_SHIFT: u32 = 62;
 
 impl Host for Java {
     fn own_stack(&self) -> Vec<u64> {
@@ -47,30 +44,13 @@ impl Host for Java {
     }
 
     fn frame(&self, frame: u64) -> Frame {
-        let position = Position::unpack((frame % (1 << KIND_SHIFT)) as i64);
-        let method = position.code.method;
-        Frame {
-            class: method.holder().to_string().replace('.', "/"),
-            method: method.name.to_string(),
-            descriptor: method.descriptor.to_string(),
-            modifiers: method.flags.bits(),
-            hidden: false,
-            line: position.line().try_into().ok(),
-            bytecode_index: Some(position.bci.into()),
-            kind: KINDS[(frame >> KIND_SHIFT) as usize],
-        }
+        describe(frame)
     }
 }
 
 fn frames(state: &State) -> Vec<u64> {
     let frames = trace::visible(state).take(MAX_DEPTH + 1);
-    let kind = |frame: &Activation| match frame.compiled {
-        None => u64::from(frame.method().is_native()),
-        Some(compiled) => 2 + u64::from(compiled.outermost_depth() != frame.depth),
-    };
-    frames
-        .map(|frame| kind(&frame) << KIND_SHIFT | Position::of(&frame).pack() as u64)
-        .collect()
+    frames.map(|frame| number_of(&frame)).collect()
 }
 
 /// The caller is inside, or has stopped the world.

@@ -3,9 +3,11 @@
 //! | File | Job |
 //! |---|---|
 //! | `host` | threads' names, stacks and samples |
+//! | `frames` | what the frames in those stacks mean |
 //! | `events` | parks, sleeps, monitors and collections |
 
 pub(crate) mod events;
+mod frames;
 mod host;
 
 use std::io;
@@ -13,6 +15,7 @@ use std::sync::Once;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+pub(crate) use frames::forget_dead;
 pub(crate) use host::introduce;
 use parking_lot::Mutex;
 use pirn::recorder::{Options, Recording};

@@ -49,6 +49,8 @@ pub(crate) struct Entry {
     pub(crate) blocked_by: Option<i64>,
     /// The `java.util.concurrent` locks that it owns, if they were looked for.
     pub(crate) synchronizers: Option<Vec<Lock>>,
+    /// On the classes of its frames and locks.
+    leases: Vec<Lease>,
 }
 
 impl Entry {
@@ -98,7 +100,16 @@ impl Entry {
             owner,
             blocked_by: owner.filter(|_| waits_for_good).map(status::id_of),
             synchronizers: None,
+            leases: Vec::new(),
         }
+    }
+
+    fn lease_classes(&mut self) {
+        self.leases = trace::leases(self.frames.iter().map(|&(position, _)| position));
+        let locks = self.held.iter().map(|(lock, _)| lock);
+        let locks = locks.chain(self.awaited.iter().map(|(_, lock)| lock));
+        let locks = locks.chain(self.synchronizers.iter().flatten());
+        self.leases.extend(locks.map(|lock| lock.1.owner.lease()));
     }
 }
 
@@ -112,6 +123,10 @@ pub(crate) fn take<T>(
 ) -> T {
     const OPERATION: &str = "PrintThreads";
     prepare_for_dumps();
+    let read = |mut entries: Vec<Entry>| {
+        entries.iter_mut().for_each(Entry::lease_classes);
+        read(entries)
+    };
     if !with_synchronizers {
         return thread.outside(|| {
             let stopped = WORLD.stop(OPERATION);

@@ -27,13 +27,23 @@ impl Frame {
     /// `None` unless it is interpreted.
     #[inline]
     pub(crate) fn code(&self) -> Option<&'static Code> {
-        (self.code < Self::COMPILED).then(|| Code::with_id(self.code))
+        self.code_id().map(Code::with_id)
+    }
+
+    #[inline]
+    pub(crate) fn code_id(&self) -> Option<u32> {
+        (self.code < Self::COMPILED).then_some(self.code)
     }
 
     #[inline]
     pub(crate) fn site(&self) -> Option<&'static Site> {
+        self.site_id().map(Site::with_id)
+    }
+
+    #[inline]
+    pub(crate) fn site_id(&self) -> Option<u32> {
         let is_compiled = self.code >= Self::COMPILED && self.code != Self::FROM_RUST;
-        is_compiled.then(|| Site::with_id(self.code % Self::REBUILT))
+        is_compiled.then_some(self.code % Self::REBUILT)
     }
 }
 

@@ -158,6 +158,11 @@ impl Stack {
         })
     }
 
+    /// Each that is written, youngest first.
+    pub(crate) fn frames(&self) -> impl Iterator<Item = Frame> {
+        self.written_frames().map(|(frame, _)| frame)
+    }
+
     /// Youngest first.
     pub(crate) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame> {
         self.written_frames().filter_map(as_compiled)

@@ -193,6 +193,7 @@ impl Builder<'_> {
         returns: &mut Returns,
     ) -> Step {
         let receiver = arguments[0];
+        self.graph.shapes.push(method.holder().shape);
         let exact = self.exact_class(receiver);
         if let Some(target) = exact.map_or_else(
             || self.only_target(method, receiver),
@@ -211,6 +212,7 @@ impl Builder<'_> {
             let target = self.push(Operation::Target(method), Kind::Long, &[shape]);
             return self.call_found(target, arguments, returns);
         };
+        self.graph.shapes.extend(cases.iter().map(|case| case.0));
         for &(shape, target) in earlier {
             let test = self.has_shape(receiver, shape);
             let other = self.split(test);
@@ -289,6 +291,7 @@ impl Builder<'_> {
         arguments: &[Value],
         returns: &mut Returns,
     ) -> Step {
+        self.graph.shapes.push(method.holder().shape);
         let instruction = self.scope.instruction();
         // A leaf's own call counts only when it has declined. Of any other, nothing is known.
         let is_own = matches!(

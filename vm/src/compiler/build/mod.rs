@@ -103,6 +103,7 @@ pub(super) fn build(
     thread: &JavaThread,
     counter: &'static Counter,
     attempt: u8,
+    owner: Owner,
 ) -> Result<Graph, &'static str> {
     let (code, entry) = (counter.code(), counter.index as usize);
     if code.len() > MAX_INSTRUCTIONS || code.slots > MAX_SLOTS {
@@ -133,7 +134,7 @@ pub(super) fn build(
         builder.run_method();
         let Builder { graph, refusal, .. } = builder;
         if !lessons.end_round(round == MAX_ROUNDS) {
-            return refusal.map_or_else(|| Ok(finish(graph)), Err);
+            return refusal.map_or_else(|| Ok(finish(graph, owner)), Err);
         }
     }
     unreachable!("the last round has nothing to learn")
@@ -145,10 +146,16 @@ fn outline_of(code: &Code, entry: usize) -> Outline {
     Outline::of(code, entry, is_read || debug::is_possible())
 }
 
-fn finish(mut graph: Graph) -> Graph {
+fn finish(mut graph: Graph, owner: Owner) -> Graph {
+    // An object that has been folded away may still have lent the code its class.
+    for node in &graph.nodes {
+        if let Operation::Object(object) = node.operation {
+            graph.shapes.push(object.shape());
+        }
+    }
     for value in graph.prune().ones().map(|index| Value(index as u32)) {
         if let Operation::Object(object) = graph[value].operation {
-            let handle: &'static Global = Box::leak(Box::new(Global::new(object)));
+            let handle = owner.keep(object);
             let slot = handle.get().slot().expose_provenance();
             let address = object
                 .is_in_unmoved_space()

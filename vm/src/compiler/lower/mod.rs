@@ -97,10 +97,16 @@ pub(super) fn lower(
 }
 
 impl Lowering<'_> {
+    /// It is a tail call, since the stub may replace the frame, and the code may then be freed.
     fn return_from(&mut self, stub: &[u8], arguments: &[Word]) {
         let stub = self.out.address(stub.as_ptr());
-        let results = self.out.call(stubs::JAVA, stub, arguments);
-        self.out.ins().return_(&results);
+        let signature = self
+            .out
+            .function()
+            .import_signature(stubs::JAVA.signature());
+        self.out
+            .ins()
+            .return_call_indirect(signature, stub, arguments);
     }
 
     /// The interpreter has made these checks before it enters at a loop.

@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use pirn_jvmti::Event;
@@ -74,16 +75,11 @@ pub(crate) fn transform(
 
 /// Lets a module that agents have changed read the unnamed modules that their own classes are in.
 pub(crate) fn transformed_in(thread: &JavaThread, module: &'static Module) -> Result {
-    static DONE: Mutex<Vec<&Module>> = Mutex::new(Vec::new());
     let Some(object) = module.object().filter(|_| module.name.is_some()) else {
         return Ok(());
     };
-    {
-        let mut done = DONE.lock();
-        if done.contains(&module) {
-            return Ok(());
-        }
-        done.push(module);
+    if module.is_transformed.swap(true, Relaxed) {
+        return Ok(());
     }
     READ_AGENTS.call(thread, &[object.into()]).map(drop)
 }

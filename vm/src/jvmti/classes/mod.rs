@@ -33,11 +33,11 @@ fn loader_of(loader: Option<ObjectRef>) -> Answer<Option<&'static Loader>> {
 }
 
 fn method(id: jmethodID) -> &'static Method {
-    method_of(id).expect("the shim passes no null")
+    method_of(id).expect("the shim has checked it")
 }
 
 fn field(id: jfieldID) -> &'static Field {
-    field_of(id).expect("the shim passes no null")
+    field_of(id).expect("the shim has checked it")
 }
 
 fn member(
@@ -75,6 +75,10 @@ impl Classes for VmHost {
     fn class(&self, handle: ObjectRef) -> Answer<&dyn host::Class> {
         let mirror = resolve(handle).filter(|object| object.class() == CLASS.get());
         Ok(Class::of_mirror(mirror.ok_or(Error::INVALID_CLASS)?))
+    }
+
+    unsafe fn is_loaded(&self, id: jmethodID) -> bool {
+        method_of(id).is_ok()
     }
 
     unsafe fn field(&self, id: jfieldID) -> Member<'_> {
@@ -204,6 +208,6 @@ impl host::Class for Class {
     }
 
     unsafe fn has_field(&self, id: jfieldID) -> bool {
-        self.is_subtype_of(field(id).holder())
+        field_of(id).is_ok_and(|field| self.is_subtype_of(field.holder()))
     }
 }

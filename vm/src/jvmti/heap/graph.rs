@@ -110,7 +110,8 @@ fn class_references(class: &'static Class, visitor: &mut Visitor<'_>) {
     }
 }
 
-/// No class is ever unloaded. JVMTI has no link for a mirror's own fields, so they are roots too.
+/// A class counts as a root until it is unloaded. JVMTI has no link for a mirror's own fields, so they
+/// are roots too.
 fn class_roots(class: &'static Class, visitor: &mut Visitor<'_>) {
     let (mirror, is_system) = (class.mirror().obj(), class.loader.is_boot());
     let link = if is_system {
@@ -186,6 +187,7 @@ impl Graph for Stopped<'_> {
     fn roots(&self, visit: &mut dyn FnMut(Link, ObjectId)) {
         let visitor = &mut Visitor(visit);
         GLOBALS.for_each(|_, object| visitor.offer(Link::Global, Some(object)));
+        crate::unloading::for_each_kept(|object| visitor.offer(Link::Other, Some(object)));
         for class in &self.classes {
             class_roots(class, visitor);
         }

@@ -39,6 +39,7 @@ pub(super) const UNSAFE: &[Binding] = &[native!(
 // The flags of `defineClass0`, from `MethodHandleNatives.Constants`.
 const NESTMATE_CLASS: i32 = 1;
 const HIDDEN_CLASS: i32 = 2;
+const STRONG_LOADER_LINK: i32 = 4;
 
 fn for_name(
     thread: &JavaThread,
@@ -86,7 +87,10 @@ fn define_for_lookup(
     let nest_host = (flags & NESTMATE_CLASS != 0)
         .then(|| lookup.nest_host(thread))
         .transpose()?;
-    let hidden = (flags & HIDDEN_CLASS != 0).then_some(Hidden { nest_host });
+    let hidden = (flags & HIDDEN_CLASS != 0).then_some(Hidden {
+        nest_host,
+        is_strong: flags & STRONG_LOADER_LINK != 0,
+    });
     let source = boot::options().verbose_class.then(|| lookup.to_string());
     let definition = Definition {
         name: None,
