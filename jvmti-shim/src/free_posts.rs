@@ -47,8 +47,8 @@ impl<H: Host> Jvmti<H> {
         any
     }
 
-    /// Posts `ObjectFree` for what has been gathered. Call it on a thread that the host does not know,
-    /// and that no collection waits for.
+    /// Posts `ObjectFree` for what has been gathered. Call it on a thread that no collection waits for
+    /// meanwhile, such as one that the host does not know.
     pub fn post_freed_objects(&self) {
         let _posting = self.posting_freed.lock();
         for (_, environment) in &self.environments {

@@ -45,7 +45,16 @@ pub(crate) fn end_collection(resume: impl FnOnce()) {
 /// Wakes the thread that posts `ObjectFree`, which starts with the first.
 static FREED: LazyLock<SyncSender<()>> = LazyLock::new(|| {
     let (sender, rounds) = mpsc::sync_channel(1);
-    let serve = move || rounds.iter().for_each(|()| shim().post_freed_objects());
+    let serve = move || {
+        // JDWP's callback wants a `JNIEnv`, as it has on HotSpot.
+        let attachment = thread::Attachment::new();
+        let thread = attachment.thread();
+        // SAFETY: the call borrows nothing.
+        let post = |_| unsafe { jni::call_out(thread, || shim().post_freed_objects()) };
+        while thread.outside(|| rounds.recv()).is_ok() {
+            jni::with_local_frame(thread, post);
+        }
+    };
     if let Err(error) = thread::spawn_os_thread("object-free", 0, serve) {
         boot::abort(format_args!(
             "the thread for ObjectFree cannot start: {error}"
