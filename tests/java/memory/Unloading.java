@@ -149,13 +149,16 @@ public class Unloading {
 
     static void nothingHolds() throws Throwable {
         ClassLoadingMXBean bean = ManagementFactory.getClassLoadingMXBean();
-        // The JDK's own hidden classes come and go at first.
-        release(hold(type -> call(type, "run")));
+        // A few of the JDK's own hidden classes may come and go too.
+        int plugins = 50;
         long unloaded = bean.getUnloadedClassCount(), loaded = bean.getTotalLoadedClassCount();
-        hold(type -> new PhantomReference<>(type.getField("state").get(null), null));
-        Reference<?> state = (Reference<?>) held;
-        release(state);
-        Observe.show("a static has died", bean.getUnloadedClassCount() - unloaded, bean.getTotalLoadedClassCount() > loaded);
+        List<Reference<?>> statics = new ArrayList<>();
+        while (statics.size() < plugins) {
+            hold(type -> statics.add(new PhantomReference<>(type.getField("state").get(null), null)));
+        }
+        Observe.collectUntil(() -> statics.stream().allMatch(state -> state.refersTo(null)));
+        Observe.show("their statics have died, and each was counted once",
+                (bean.getUnloadedClassCount() - unloaded) / plugins, bean.getTotalLoadedClassCount() - loaded >= plugins);
         Observe.show("a loader that has defined nothing", survives(askedInVain()));
         release(failedToInitialize());
         release(hold(type -> call(type, "provoke")));
