@@ -75,7 +75,11 @@ pub(crate) unsafe fn begin() -> Plan {
     plan
 }
 
-pub(crate) fn is_full() -> bool {
+/// Whether the collection under way is a full one.
+///
+/// # Panics
+/// If there is none.
+pub fn is_full() -> bool {
     under_way().0.is_full()
 }
 
@@ -100,11 +104,11 @@ pub(crate) unsafe fn report_roots(roots: &mut Roots<'_>) {
     heap().host.strong_roots(full, roots);
 }
 
-/// Resumes the world, and the threads that wait.
+/// Resumes the world, and the threads that wait. Compactions could free `waste` bytes.
 ///
 /// # Safety
 /// It comes once after [`begin`], when tracing has finished.
-pub(crate) unsafe fn end(traced: Bytes, engine_occupied: usize) {
+pub(crate) unsafe fn end(traced: Bytes, engine_occupied: usize, waste: usize) {
     let heap = heap();
     let (plan, since) = under_way();
     let mut unmoved = heap.unmoved.lock();
@@ -117,7 +121,9 @@ pub(crate) unsafe fn end(traced: Bytes, engine_occupied: usize) {
         unmoved: unmoved.occupied(),
     };
     drop(unmoved);
-    let outcome = heap.sizing.record(plan, traced, occupied, since.elapsed());
+    let outcome = heap
+        .sizing
+        .record(plan, traced, occupied, waste, since.elapsed());
     // SAFETY: the caller's promise.
     let discard = || unsafe { engine::discard_free_pages() };
     heap.sizing

@@ -23,6 +23,7 @@
 //! | soft, weak, final and phantom references | `references.rs` |
 //! | how the references of a class die with it | `groups.rs` |
 //! | when free pages go back to the system | `sizing.rs`, `engine/pages.rs` |
+//! | which objects a collection moves, and how many | `sizing.rs`, `engine/blocks.rs` |
 //! | all that touches MMTk | `engine/` |
 
 #[cfg(not(all(
@@ -51,6 +52,7 @@ mod threads;
 mod unmoved;
 
 pub use addresses::MAX_HEAP_BYTES;
+pub use collection::is_full as is_full_collection;
 pub use container::memory_limit;
 pub use engine::dismiss_collectors;
 pub use groups::Group;

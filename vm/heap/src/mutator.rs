@@ -11,7 +11,7 @@ use crate::object::{
     ALIGNMENT, LENGTH_OFFSET, MAX_SMALL_BYTES, MIN_OBJECT_BYTES, Obj, REFERENCE_BYTES,
 };
 use crate::remembered::Remembered;
-use crate::sizing::{Depth, Limit};
+use crate::sizing::{Depth, Limit, MAX_COMPACTIONS};
 use crate::{collection, old_bits, threads};
 
 /// A larger object goes to the unmoved space if that has room.
@@ -185,7 +185,7 @@ impl Mutator {
 
     #[cold]
     fn collect_and_allocate(shape: u32, size: usize) -> Option<Obj> {
-        let mut depth = Depth::Young;
+        let (mut depth, mut compactions) = (Depth::Young, 0);
         loop {
             heap().sizing.note_awaited(size);
             let outcome = collection::collect(depth);
@@ -199,7 +199,8 @@ impl Mutator {
                     Err(Failure::NoAddresses) => {}
                 }
             }
-            depth = outcome.next?;
+            compactions += usize::from(depth == Depth::Compacting);
+            depth = (outcome.next(depth, size)).filter(|_| compactions < MAX_COMPACTIONS)?;
         }
     }
 

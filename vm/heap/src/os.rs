@@ -7,6 +7,9 @@ use std::{io, ptr};
 /// A multiple of every page size of the supported platforms.
 pub(crate) const GRANULE: usize = 64 << 10;
 
+/// With pages of 4 KiB.
+pub(crate) const HUGE_PAGE_BYTES: usize = 2 << 20;
+
 fn start_of(range: &Range<usize>) -> *mut c_void {
     ptr::with_exposed_provenance_mut(range.start)
 }
@@ -86,6 +89,12 @@ pub(crate) fn resident_bytes(range: Range<usize>) -> usize {
 pub(crate) fn prefer_huge_pages(range: Range<usize>) -> bool {
     // SAFETY: the advice changes no contents.
     unsafe { libc::madvise(start_of(&range), range.len(), libc::MADV_HUGEPAGE) == 0 }
+}
+
+/// Keeps the kernel from filling the gaps in `range` again, as it does in time to make huge pages.
+pub(crate) fn avoid_huge_pages(range: Range<usize>) {
+    // SAFETY: the advice changes no contents.
+    unsafe { libc::madvise(start_of(&range), range.len(), libc::MADV_NOHUGEPAGE) };
 }
 
 /// The memory of the machine.

@@ -6,6 +6,7 @@
 //!
 //! Free pages that MMTk keeps in memory count towards the maximum, since the next objects may go
 //! to another space. They are given back only if they leave too little room, as reuse is quicker.
+//! A collection's copies count too, so it may take several to compact a full heap.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -25,6 +26,15 @@ const MIN_FULL_AT: usize = 64 * MIB;
 /// Free pages may take the heap past its maximum by one part in so many. With no such margin, a
 /// nursery of half the room would be given back and touched again at each collection.
 const FREE_PAGES_MARGIN: usize = 16;
+/// A collection's copies may take it further by one part in so many.
+const COPIES_MARGIN: usize = 16;
+/// With less, the survivors in a small heap would seldom move.
+const MIN_ROOM_FOR_COPIES: usize = 4 * MIB;
+/// A compaction is not tried unless it could free one part in so many of the maximum.
+const WORTH_COMPACTING: usize = 1024;
+/// The most compactions for one allocation: enough to move every object, while other threads take
+/// half of the room. Those could otherwise keep it waiting for ever.
+pub(crate) const MAX_COMPACTIONS: usize = 2 * COPIES_MARGIN;
 /// Under stress, one collection in so many is full.
 const STRESS_PERIOD: u64 = 8;
 
@@ -64,9 +74,9 @@ impl Depth {
 #[derive(Clone, Copy)]
 pub(crate) struct Plan {
     pub(crate) depth: Depth,
-    /// If it is to move every object that can move, about how many bytes those are. Immix by
-    /// itself empties only blocks with many free lines, and one small survivor holds a whole line.
-    pub(crate) compacts: Option<usize>,
+    /// Whether it is to empty the blocks with the fewest live bytes. Immix by itself empties only
+    /// those with many free lines, and one small survivor holds a whole line.
+    pub(crate) compacts: bool,
 }
 
 impl Plan {
@@ -93,8 +103,22 @@ impl Bytes {
 pub(crate) struct Outcome {
     /// The largest allocation that it made room for.
     pub(crate) room: usize,
-    /// What to try if that is too little.
-    pub(crate) next: Option<Depth>,
+    /// At least the room that compactions could add.
+    waste: usize,
+}
+
+impl Outcome {
+    /// What to try after a collection of `depth` has not let so many `bytes` be allocated.
+    pub(crate) fn next(self, depth: Depth, bytes: usize) -> Option<Depth> {
+        match depth {
+            Depth::Young => Some(Depth::Full),
+            Depth::Full => Some(Depth::ClearingSoft),
+            Depth::ClearingSoft | Depth::Compacting => {
+                let could_help = self.room < bytes && bytes <= self.room + self.waste;
+                could_help.then_some(Depth::Compacting)
+            }
+        }
+    }
 }
 
 /// What an allocation must stay within.
@@ -166,6 +190,15 @@ impl Sizing {
         self.max
     }
 
+    pub(crate) fn is_stressed(&self) -> bool {
+        self.stress.is_some()
+    }
+
+    /// The bytes allocated since the last collection.
+    pub(crate) fn allocated(&self) -> usize {
+        self.allocated.load(Relaxed)
+    }
+
     /// The most that a thread may allocate without asking again. No large object fits in it.
     pub(crate) fn buffer_bytes(&self) -> usize {
         let bytes = self.stress.unwrap_or(usize::MAX).min(MAX_SMALL_BYTES);
@@ -208,23 +241,46 @@ impl Sizing {
         let depth = wanted.max(if is_due { Depth::Full } else { Depth::Young });
         let compacts = depth == Depth::Compacting
             || depth >= Depth::Full && (history.is_fragmented || self.stress.is_some());
-        Plan {
-            depth,
-            compacts: compacts.then_some(history.kept.engine + self.allocated.load(Relaxed)),
+        Plan { depth, compacts }
+    }
+
+    /// The bytes that the collection which begins may copy, beside the `unmoved` space's.
+    pub(crate) fn room_for_copies(
+        &self,
+        plan: Plan,
+        unmoved: usize,
+        measure_resident: impl FnOnce() -> usize,
+    ) -> usize {
+        if self.is_stressed() {
+            return usize::MAX;
+        }
+        let margin = (self.max / COPIES_MARGIN).max(MIN_ROOM_FOR_COPIES);
+        let limit = self.max + self.max / FREE_PAGES_MARGIN;
+        let room = |resident: usize| margin + limit.saturating_sub(unmoved + resident);
+        let least = room(self.history.lock().resident + 2 * self.allocated());
+        if plan.compacts || least < self.allocated() {
+            room(measure_resident())
+        } else {
+            least
         }
     }
 
     /// Sizes the heap after a collection, which `traced` some objects and left memory `occupied`.
+    /// Compactions could free `waste` bytes of that.
     pub(crate) fn record(
         &self,
         plan: Plan,
         traced: Bytes,
         occupied: Bytes,
+        waste: usize,
         pause: Duration,
     ) -> Outcome {
         let mut history = self.history.lock();
         let born_old = self.born_old.swap(0, Relaxed);
-        let waste = occupied.engine.saturating_sub(traced.engine);
+        let was_futile = plan.depth == Depth::Compacting
+            && occupied.total() >= history.occupied + self.allocated();
+        let is_worth_it = waste > self.max / WORTH_COMPACTING && !was_futile;
+        let waste = if is_worth_it { waste } else { 0 };
         history.paused += pause;
         // Rounding up to pages never doubles an object, and each survivor may have been copied.
         history.resident += 2 * self.allocated.load(Relaxed) + traced.engine;
@@ -241,7 +297,8 @@ impl Sizing {
             history.full_collections += 1;
             history.full_ended = Some(Instant::now());
             history.kept = traced;
-            history.is_fragmented = waste > traced.engine.max(self.max.min(MIN_FULL_AT) / 8);
+            history.is_fragmented =
+                waste > room.min(traced.engine.max(self.max.min(MIN_FULL_AT) / 8));
             history.full_at = (2 * history.occupied)
                 .max(MIN_FULL_AT.max(self.initial))
                 .min(history.occupied + room / 2);
@@ -254,12 +311,8 @@ impl Sizing {
             // Without a margin a heap that is all but full would collect for each buffer. It also
             // leaves the VM room to report the failure.
             room: room.saturating_sub(self.max / 64),
-            next: match plan.depth {
-                Depth::Young => Some(Depth::Full),
-                Depth::Full => Some(Depth::ClearingSoft),
-                Depth::ClearingSoft if waste > occupied.engine / 8 => Some(Depth::Compacting),
-                Depth::ClearingSoft | Depth::Compacting => None,
-            },
+            // The blocks' shares of the side tables are freed with them.
+            waste: waste + waste / 8,
         }
     }
 

@@ -13,7 +13,7 @@ use std::ops::Range;
 use crate::addresses::UNMOVED;
 use crate::object::{MAX_SMALL_BYTES, Obj};
 use crate::old_bits;
-use crate::os::{self, GRANULE};
+use crate::os::{self, GRANULE, HUGE_PAGE_BYTES};
 
 pub(crate) struct UnmovedSpace {
     /// The start and end of each free range. All hold zeros, and no two touch.
@@ -133,6 +133,10 @@ impl UnmovedSpace {
             unsafe { os::discard(range.clone()) };
             self.put_granules(range);
         }
+        // The last free range lies beyond every object.
+        for (&start, &end) in self.free.iter().rev().skip(1) {
+            os::avoid_huge_pages(start..end);
+        }
     }
 
     fn take_granules(&mut self, bytes: usize) -> Option<usize> {
@@ -142,6 +146,9 @@ impl UnmovedSpace {
             .iter()
             .find(|&(start, end)| end - start >= bytes)?;
         self.free.remove(&start);
+        if bytes >= HUGE_PAGE_BYTES {
+            os::prefer_huge_pages(start..end);
+        }
         if start + bytes < end {
             self.free.insert(start + bytes, end);
         }

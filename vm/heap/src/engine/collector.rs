@@ -11,10 +11,11 @@ use mmtk::util::{Address, OpaquePointer, VMMutatorThread, VMThread, VMWorkerThre
 use mmtk::vm::{Collection, GCThreadContext};
 use parking_lot::Mutex;
 
+use super::blocks::{self, Run};
 use super::{Java, NeverTrigger, engine};
 use crate::collection;
 use crate::heap::heap;
-use crate::object::Obj;
+use crate::object::{MAX_SMALL_BYTES, Obj};
 use crate::references::Discovered;
 use crate::sizing::Bytes;
 
@@ -24,6 +25,7 @@ use crate::sizing::Bytes;
 pub(super) struct Collector {
     engine_bytes: AtomicUsize,
     unmoved_bytes: AtomicUsize,
+    run: Run,
     pub(super) discovered: Mutex<Vec<Discovered>>,
 }
 
@@ -42,6 +44,9 @@ impl Collector {
         let bytes = if object.is_in_unmoved_space() {
             &self.unmoved_bytes
         } else {
+            if size <= MAX_SMALL_BYTES {
+                self.run.add(object, size);
+            }
             &self.engine_bytes
         };
         bytes.store(bytes.load(Relaxed) + size, Relaxed);
@@ -59,6 +64,7 @@ pub(super) fn take_discovered() -> Vec<Discovered> {
 fn take_traced() -> Bytes {
     let mut traced = Bytes::default();
     for collector in COLLECTORS.lock().iter() {
+        collector.run.finish();
         traced.engine += collector.engine_bytes.swap(0, Relaxed);
         traced.unmoved += collector.unmoved_bytes.swap(0, Relaxed);
     }
@@ -77,8 +83,10 @@ impl Collection<Java> for Java {
     }
 
     fn resume_mutators(_thread: VMWorkerThread) {
+        let traced = take_traced();
+        let waste = collection::is_full().then(blocks::end_full_collection);
         // SAFETY: MMTk calls this once, when all the work of a collection is done.
-        unsafe { collection::end(take_traced(), engine().occupied()) };
+        unsafe { collection::end(traced, engine().occupied(), waste.unwrap_or(0)) };
     }
 
     /// Only `Engine::request` leads here, and its caller does the waiting.

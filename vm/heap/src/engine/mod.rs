@@ -1,6 +1,7 @@
 //! All that touches MMTk, which supplies the blocks, the tracing and the collector threads.
 
 mod allocator;
+mod blocks;
 mod collector;
 mod object_model;
 mod pages;
@@ -169,9 +170,6 @@ impl Engine {
     /// # Safety
     /// The world is stopped, and the other collectors are idle.
     unsafe fn prepare(&self, plan: Plan) {
-        if plan.is_full() {
-            pages::forget_large_survivors();
-        }
         let addresses = if spaces_lie_apart() {
             SPACE_BYTES
         } else {
@@ -180,10 +178,20 @@ impl Engine {
         // MMTk does not check that a space stays within its addresses.
         let ceiling = addresses - MARGIN_BYTES;
         let occupied = self.occupied();
-        // Moving some of every block would empty none, so it is all or nothing.
-        let compacts = plan
-            .compacts
-            .is_some_and(|bytes| occupied + bytes < ceiling);
+        let (sizing, unmoved) = (&heap().sizing, heap().unmoved.lock().occupied());
+        let young = sizing.allocated();
+        // Copies may leave a third of their blocks unused.
+        let room = (sizing.room_for_copies(plan, unmoved, resident_bytes))
+            .min(ceiling.saturating_sub(occupied) * 2 / 3);
+        let compacts = plan.compacts;
+        blocks::ration_copies((compacts || !plan.is_full() && room < young).then_some(room));
+        if compacts && !sizing.is_stressed() {
+            blocks::choose_sparsest(room - young.min(room / 2));
+        }
+        if plan.is_full() {
+            pages::forget_large_survivors();
+            blocks::forget_survivors();
+        }
         let limit = if compacts {
             ceiling
         } else {

@@ -3,13 +3,15 @@
 use std::ptr;
 
 use mmtk::util::copy::{CopySemantics, GCWorkerCopyContext};
+use mmtk::util::metadata::{MetadataValue, header_metadata::HeaderMetadataSpec};
 use mmtk::util::{Address, ObjectReference, VMWorkerThread};
 use mmtk::vm::{
     ObjectModel, ReferenceGlue, VMGlobalLogBitSpec, VMLocalForwardingBitsSpec,
     VMLocalForwardingPointerSpec, VMLocalLOSMarkNurserySpec, VMLocalMarkBitSpec,
+    VMLocalPinningBitSpec,
 };
 
-use super::{Java, address};
+use super::{Java, address, blocks};
 use crate::object::{ALIGNMENT, Obj, Slot};
 use crate::shape::size_of;
 
@@ -37,6 +39,9 @@ impl mmtk::vm::slot::Slot for Slot {
     }
 }
 
+/// No header has this bit. `load_metadata` answers for it, and nothing stores it.
+const PIN_BIT: isize = -1;
+
 impl ObjectModel<Java> for Java {
     const GLOBAL_LOG_BIT_SPEC: VMGlobalLogBitSpec = VMGlobalLogBitSpec::side_first();
     // Forwarding overwrites the hash and lock words, and leaves the shape and length.
@@ -47,9 +52,24 @@ impl ObjectModel<Java> for Java {
     const LOCAL_MARK_BIT_SPEC: VMLocalMarkBitSpec = VMLocalMarkBitSpec::side_first();
     const LOCAL_LOS_MARK_NURSERY_SPEC: VMLocalLOSMarkNurserySpec =
         VMLocalLOSMarkNurserySpec::side_after(Self::LOCAL_MARK_BIT_SPEC.as_spec());
+    const LOCAL_PINNING_BIT_SPEC: VMLocalPinningBitSpec = VMLocalPinningBitSpec::in_header(PIN_BIT);
 
     const UNIFIED_OBJECT_REFERENCE_ADDRESS: bool = true;
     const OBJECT_REF_OFFSET_LOWER_BOUND: isize = 0;
+
+    #[inline(always)]
+    unsafe fn load_metadata<T: MetadataValue>(
+        spec: &HeaderMetadataSpec,
+        object: ObjectReference,
+        mask: Option<T>,
+    ) -> T {
+        if spec.bit_offset == PIN_BIT {
+            T::from_u8(blocks::stays(from_mmtk(object)).into()).expect("a bit fits")
+        } else {
+            // SAFETY: the caller's promise.
+            unsafe { spec.load(object.to_raw_address(), mask) }
+        }
+    }
 
     #[inline]
     fn copy(

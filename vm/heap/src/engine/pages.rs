@@ -10,6 +10,7 @@ use mmtk::memory_manager;
 use mmtk::util::heap::vm_layout::BYTES_IN_CHUNK;
 use parking_lot::Mutex;
 
+use super::blocks::BLOCK_BYTES;
 use super::{address, has_started};
 use crate::addresses::{ENGINE, REACH};
 use crate::object::{MAX_SMALL_BYTES, Obj};
@@ -28,7 +29,7 @@ pub(super) fn forget_large_survivors() {
     LARGE.lock().clear();
 }
 
-fn mapped_chunks() -> impl Iterator<Item = Range<usize>> {
+pub(super) fn mapped_chunks() -> impl Iterator<Item = Range<usize>> {
     (ENGINE.start..REACH)
         .step_by(BYTES_IN_CHUNK)
         .filter(|&start| memory_manager::is_mapped_address(address(start)))
@@ -54,18 +55,21 @@ pub(crate) unsafe fn discard_free_pages() {
     let mut large = large.iter().peekable();
     // The end of the last object that may begin on the pages so far.
     let mut used_to = 0;
-    for chunk in mapped_chunks() {
-        let mut free_from = chunk.start;
-        let discard = |free: Range<usize>| {
+    for start in mapped_chunks().flat_map(|chunk| chunk.step_by(os::HUGE_PAGE_BYTES)) {
+        let huge_page = start..start + os::HUGE_PAGE_BYTES;
+        let (mut free_from, mut freed) = (start, 0);
+        let mut discard = |free: Range<usize>| {
             if !free.is_empty() {
+                freed += free.len();
                 // SAFETY: every survivor has its old bit by now, so none is on these pages.
                 unsafe { os::discard(free) };
             }
         };
-        for page in chunk.clone().step_by(page_bytes) {
+        for page in huge_page.clone().step_by(page_bytes) {
             let end = page + page_bytes;
             if old_bits::is_any_set(page..end) {
-                used_to = used_to.max(end + MAX_SMALL_BYTES);
+                let block_end = end.next_multiple_of(BLOCK_BYTES);
+                used_to = used_to.max(block_end.min(end + MAX_SMALL_BYTES));
             }
             while let Some(object) = large.next_if(|object| object.start < end) {
                 used_to = used_to.max(object.end);
@@ -75,6 +79,11 @@ pub(crate) unsafe fn discard_free_pages() {
                 free_from = end;
             }
         }
-        discard(free_from..chunk.end);
+        discard(free_from..huge_page.end);
+        if freed == 0 || freed == huge_page.len() {
+            os::prefer_huge_pages(huge_page);
+        } else {
+            os::avoid_huge_pages(huge_page);
+        }
     }
 }

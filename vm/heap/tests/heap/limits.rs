@@ -252,3 +252,85 @@ fn pages_that_one_space_has_freed_make_way_for_the_others() {
         }
     });
 }
+
+/// Checks that no collection has taken the process much further than the maximum and its margins.
+#[track_caller]
+fn assert_peak_is_near(max: usize, before: usize) {
+    let grown = process_bytes("VmHWM") - before;
+    assert!(grown < max + max / 4, "{} MiB", grown / MIB);
+}
+
+#[test]
+fn a_full_heap_is_compacted_within_its_margin() {
+    const MAX: usize = 96 * MIB;
+    const SIZE: usize = 240;
+    with_heap(at_most(MAX), || {
+        collect_fully();
+        let (count, before) = (MAX * 7 / 8 / SIZE, process_bytes("VmRSS"));
+        let all = Handle::new(array(count, 0));
+        for index in 0..count {
+            let element = bytes(SIZE - pirn_heap::ELEMENTS_OFFSET, index as u32);
+            store_element(all.object(), index, Some(element));
+        }
+        collect_fully();
+        // This frees hardly a line.
+        (0..count)
+            .step_by(4)
+            .for_each(|index| store_element(all.object(), index, None));
+        let list = Handle::of(None, None);
+        let added = (0..).take_while(|_| push(list, MIB).is_some()).count() * MIB;
+        let held = added + count * SIZE * 3 / 4;
+        assert!(held > MAX * 7 / 8, "{} MiB", held / MIB);
+        assert_peak_is_near(MAX, before);
+        for index in (0..count).filter(|index| index % 4 != 0) {
+            assert_eq!(load(all.object(), index).map(id_of), Some(index as u32));
+        }
+    });
+}
+
+#[test]
+fn survivors_are_not_copied_past_the_margin_while_another_space_keeps_free_pages() {
+    const MAX: usize = 64 * MIB;
+    with_heap(at_most(MAX), || {
+        collect_fully();
+        let (list, before) = (Handle::of(None, None), process_bytes("VmRSS"));
+        (0..24).for_each(|_| contents(bytes(MIB, 0)).fill(1));
+        collect_fully();
+        let count = 40 * MIB / 2000;
+        (0..count).for_each(|_| push(list, 2000).unwrap());
+        assert_peak_is_near(MAX, before);
+        let nodes = std::iter::successors(list.get(), |&node| load(node, 0));
+        let is_whole = |node: &_| load(*node, 1).map(id_of) == Some(0);
+        assert_eq!(nodes.filter(is_whole).count(), count);
+    });
+}
+
+#[test]
+fn pages_that_were_given_back_are_closed_to_huge_pages() {
+    const MAX: usize = 64 * MIB;
+    with_heap(at_most(MAX), || {
+        let list = Handle::of(None, None);
+        let mut survivors = Vec::new();
+        for index in 0..50 {
+            push(list, MIB).unwrap();
+            if index % 4 == 0 {
+                survivors.push(Handle::of(None, load(list.object(), 1)));
+            }
+        }
+        list.set(None);
+        bytes(40 * MIB, 0);
+        // In time the kernel fills each range that has the flag `hg` and a single page.
+        let maps = fs::read_to_string("/proc/self/smaps").unwrap();
+        let (mut range, address) = (0..0, survivors[6].object().address().addr());
+        let flags = maps.lines().find(|line| {
+            let mut bounds = line
+                .split(['-', ' '])
+                .map(|word| usize::from_str_radix(word, 16));
+            if let (Some(Ok(start)), Some(Ok(end))) = (bounds.next(), bounds.next()) {
+                range = start..end;
+            }
+            line.starts_with("VmFlags:") && range.contains(&address)
+        });
+        assert!(!flags.unwrap().contains(" hg"), "{flags:?}");
+    });
+}
