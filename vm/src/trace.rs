@@ -261,21 +261,17 @@ fn packed_in(backtrace: Obj) -> Obj {
 
 /// The frames in a throwable's `backtrace`, which keeps them alive.
 pub(crate) fn recorded(backtrace: impl Object) -> Vec<Position> {
-    packed_in(backtrace.obj()).with_elements(|packed: &[i64]| {
-        packed[..packed.len() - 1]
-            .iter()
-            .map(|&bits| Position::unpack(bits))
-            .collect()
-    })
+    let packed = packed_in(backtrace.obj());
+    let frames = packed.values(0..packed.length() - 1);
+    frames.map(Position::unpack).collect()
 }
 
 /// Where `throwable` was made, unless that frame is hidden.
 pub(crate) fn origin(throwable: Ref) -> Option<(&'static Method, u16)> {
-    let first =
-        packed_in(BACKTRACE.get_raw(throwable)?).with_elements(|packed: &[i64]| match *packed {
-            [first, .., 0] => Some(Position::unpack(first)),
-            _ => None,
-        })?;
+    let packed = packed_in(BACKTRACE.get_raw(throwable)?);
+    let last = packed.length() - 1;
+    let is_shown = last > 0 && packed.get::<i64>(last) == 0;
+    let first = is_shown.then(|| Position::unpack(packed.get(0)))?;
     Some((first.code.method, first.bci))
 }
 

@@ -35,9 +35,8 @@ pub(super) fn dump_to_file(arguments: &Arguments) -> Reply {
         attachment.introduce("Attach Listener", boot::system_group(), true)?;
         let arguments = [string::new(thread, &path)?.into(), overwrite.into()];
         let report = thread.non_null(dumper.call(thread, &arguments)?.reference())?;
-        Ok(report.with_elements(|bytes: &[i8]| {
-            String::from_utf8_lossy(bytemuck::cast_slice(bytes)).into_owned()
-        }))
+        let bytes = report.values(0..report.length()).map(i8::cast_unsigned);
+        Ok(String::from_utf8_lossy(&bytes.collect::<Vec<_>>()).into_owned())
     };
     let report = dump().map_err(|Thrown| describe_exception(thread))?;
     // The JDK tells of a failure only in words.

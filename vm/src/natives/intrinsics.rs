@@ -153,48 +153,40 @@ fn equal_bytes(x: Obj, y: Obj) -> Quick<bool> {
     {
         return Err(Declined);
     }
-    Ok(x.with_elements(|x: &[i8]| y.with_elements(|y: &[i8]| x == y)))
+    Ok(x.has_bytes_of(y))
 }
 
 fn hash_latin1(_: &JavaThread, value: Obj) -> i32 {
-    let step = |hash: i32, &byte: &i8| hash.wrapping_mul(31).wrapping_add((byte as u8).into());
-    value.with_elements(|bytes: &[i8]| bytes.iter().fold(0, step))
+    let step = |hash: i32, byte: i8| hash.wrapping_mul(31).wrapping_add((byte as u8).into());
+    value.values(0..value.length()).fold(0, step)
 }
 
 fn range(start: i32, count: i32) -> Range<usize> {
     start as u32 as usize..start as u32 as usize + count as u32 as usize
 }
 
-fn with_range<T>(array: Obj, range: Range<usize>, action: impl FnOnce(&[i8]) -> T) -> Quick<T> {
-    array.with_elements(|bytes: &[i8]| bytes.get(range).map(action).ok_or(Declined))
+fn bytes_in(array: Obj, range: Range<usize>) -> Quick<impl Iterator<Item = u8>> {
+    let fits = range.start <= range.end && range.end <= array.length();
+    let bytes = || array.values(range).map(i8::cast_unsigned);
+    fits.then(bytes).ok_or(Declined)
 }
 
 fn index_of_byte(_: &JavaThread, value: Obj, wanted: i32, start: i32, end: i32) -> Quick<i32> {
-    let find = |bytes: &[i8]| {
-        bytes
-            .iter()
-            .position(|&byte| i32::from(byte as u8) == wanted)
-    };
-    Ok(with_range(value, start as usize..end as usize, find)?
+    Ok(bytes_in(value, start as usize..end as usize)?
+        .position(|byte| i32::from(byte) == wanted)
         .map_or(-1, |index| start + index as i32))
 }
 
 fn count_positives(_: &JavaThread, bytes: Obj, start: i32, count: i32) -> Quick<i32> {
-    with_range(bytes, range(start, count), |bytes| {
-        bytes.iter().take_while(|&&byte| byte >= 0).count() as i32
-    })
+    let bytes = bytes_in(bytes, range(start, count))?;
+    Ok(bytes.take_while(u8::is_ascii).count() as i32)
 }
 
 fn inflate(_: &JavaThread, from: Obj, start: i32, to: Obj, at: i32, count: i32) -> Quick<()> {
     if to.class().element_kind != Some(Kind::Char) || range(at, count).end > to.length() {
         return Err(Declined);
     }
-    let widen = |bytes: &[i8]| {
-        bytes
-            .iter()
-            .map(|&byte| u16::from(byte as u8))
-            .collect::<Vec<_>>()
-    };
-    to.fill_from(at as usize, &with_range(from, range(start, count), widen)?);
+    let units = bytes_in(from, range(start, count))?.map(u16::from);
+    to.fill_from(at as usize, &units.collect::<Vec<_>>());
     Ok(())
 }

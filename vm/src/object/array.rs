@@ -1,4 +1,4 @@
-//! Checked access to arrays.
+//! Checked access to arrays. Java threads may race on one, so elements are read and written atomically.
 
 use std::ops::Range;
 use std::{ptr, slice};
@@ -40,13 +40,47 @@ pub(crate) trait Array: Object {
         unsafe { self.read(self.offset_of(T::KIND, index..index + 1)) }
     }
 
-    /// `action` must not let the array move. Java code may store into it meanwhile, which Rust's rules
-    /// do not allow for, so `action` only copies, compares or sums what it reads.
+    /// Lends the elements to `action`.
+    ///
+    /// # Safety
+    ///
+    /// Meanwhile the array does not move, and no thread stores into it.
     #[inline]
-    fn with_elements<T: Primitive, R>(self, action: impl FnOnce(&[T]) -> R) -> R {
+    unsafe fn with_elements<T: Primitive, R>(self, action: impl FnOnce(&[T]) -> R) -> R {
         let first = self.at(self.offset_of(T::KIND, 0..0));
-        // SAFETY: the elements are in place, and any bits make a `T`, even those of a racing store.
+        // SAFETY: the caller's promise.
         action(unsafe { slice::from_raw_parts(first.cast(), self.length()) })
+    }
+
+    /// Reads each element of `range` when it is asked for.
+    #[inline]
+    fn values<T: Primitive>(self, range: Range<usize>) -> impl Iterator<Item = T> {
+        let first = self.offset_of(T::KIND, range.clone());
+        // SAFETY: the range is checked.
+        (0..range.len()).map(move |index| unsafe { self.read(first + index * size_of::<T>()) })
+    }
+
+    /// # Safety
+    ///
+    /// `out` has room for the elements of `range`.
+    #[inline]
+    unsafe fn copy_out<T: Primitive>(self, range: Range<usize>, out: *mut T) {
+        let first = self.at(self.offset_of(T::KIND, range.clone()));
+        // SAFETY: the range is checked, and the rest is the caller's promise.
+        unsafe { copy_racing(first.cast(), out, range.len()) };
+    }
+
+    /// Whether two arrays of bytes are equal.
+    #[inline]
+    fn has_bytes_of(self, other: impl Object) -> bool {
+        let (own, others, length) = (
+            self.at(self.offset_of(Kind::Byte, 0..0)),
+            other.at(other.offset_of(Kind::Byte, 0..0)),
+            self.length(),
+        );
+        let compare = opaque(libc::memcmp as unsafe extern "C" fn(*const _, *const _, _) -> _);
+        // SAFETY: both have so many bytes.
+        length == other.length() && unsafe { compare(own.cast(), others.cast(), length) } == 0
     }
 
     /// Overwrites the elements from `start` on.
@@ -55,7 +89,7 @@ pub(crate) trait Array: Object {
         const { assert!(!matches!(T::KIND, Kind::Reference)) };
         let first = self.at(self.offset_of(T::KIND, start..start + values.len()));
         // SAFETY: the range is checked.
-        unsafe { ptr::copy(values.as_ptr(), first.cast(), values.len()) };
+        unsafe { copy_racing(values.as_ptr(), first.cast(), values.len()) };
     }
 
     #[inline]
@@ -73,3 +107,24 @@ pub(crate) trait Array: Object {
 }
 
 impl<T: Object> Array for T {}
+
+/// Hides from the compiler which of the C library's functions this is. It would take one that it knows
+/// for plain accesses, with which nothing may race. Unknown machine code is as good as relaxed atomic
+/// ones, for which Rust has no bulk form.
+#[inline(always)]
+fn opaque<Function: Copy>(function: Function) -> Function {
+    // SAFETY: the pointer is to a whole value.
+    unsafe { ptr::read_volatile(&raw const function) }
+}
+
+/// # Safety
+///
+/// As for [`ptr::copy`], but other threads may use the same memory.
+#[inline(always)]
+unsafe fn copy_racing<T>(from: *const T, to: *mut T, count: usize) {
+    let copy = opaque(libc::memmove as unsafe extern "C" fn(_, _, _) -> _);
+    if count != 0 {
+        // SAFETY: the caller's promise.
+        unsafe { copy(to.cast(), from.cast(), count * size_of::<T>()) };
+    }
+}

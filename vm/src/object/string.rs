@@ -59,7 +59,9 @@ fn with_bytes<T>(string: impl Object, action: impl FnOnce(&[u8], i8) -> T) -> T 
     let Some(value) = VALUE.get_raw(string) else {
         return action(&[], LATIN1);
     };
-    value.with_elements(|bytes: &[i8]| action(bytemuck::cast_slice(bytes), CODER.get(string)))
+    let lend = |bytes: &[i8]| action(bytemuck::cast_slice(bytes), CODER.get(string));
+    // SAFETY: no caller in this file allocates meanwhile, and a string's bytes never change.
+    unsafe { value.with_elements(lend) }
 }
 
 /// Whether `object` is a string whose constructor has given it a value.

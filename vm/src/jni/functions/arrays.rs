@@ -5,7 +5,7 @@ use std::iter;
 
 use jni_sys::{JNI_ABORT, JNI_COMMIT, jboolean, jint, jlong, jsize};
 
-use super::{c_slice, copy_for_c, no_room_for_copy, report_copy};
+use super::{c_slice, no_room_for_copy, report_copy, room_for_c};
 use crate::jni::env::Env;
 use crate::object::{Array, ELEMENTS_OFFSET, Primitive, buffer};
 use crate::prelude::*;
@@ -89,9 +89,10 @@ pub(super) fn elements<T: Primitive>(
     array: Obj,
     is_copy: *mut jboolean,
 ) -> Result<*mut T> {
-    array
-        .with_elements(|elements| copy_for_c(elements, is_copy))
-        .ok_or_else(|| no_room_for_copy(thread))
+    let copy = room_for_c(array.length(), is_copy).ok_or_else(|| no_room_for_copy(thread))?;
+    // SAFETY: it has room for them.
+    unsafe { array.copy_out(0..array.length(), copy) };
+    Ok(copy)
 }
 
 pub(super) fn release_elements<T: Primitive>(_: &JavaThread, array: Obj, copy: *mut T, mode: jint) {
@@ -115,9 +116,7 @@ pub(super) fn region<T: Primitive>(
 ) -> Result {
     let range = array.check_region(thread, start, count)?;
     // SAFETY: JNI's contract.
-    array.with_elements(|elements: &[T]| unsafe {
-        out.copy_from(elements[range].as_ptr(), count as usize)
-    });
+    unsafe { array.copy_out(range, out) };
     Ok(())
 }
 

@@ -186,15 +186,20 @@ fn report_copy(out: *mut jboolean, is_copy: bool) {
 
 /// A copy of `values` for C to keep until it releases it. A zero follows them, so it is never empty.
 fn copy_for_c<T: Copy + Default>(values: &[T], is_copy: *mut jboolean) -> Option<*mut T> {
+    let copy = room_for_c::<T>(values.len(), is_copy)?;
+    // SAFETY: it has room for them.
+    unsafe { copy.copy_from_nonoverlapping(values.as_ptr(), values.len()) };
+    Some(copy)
+}
+
+/// As [`copy_for_c`], but the caller writes the `count` values.
+fn room_for_c<T: Default>(count: usize, is_copy: *mut jboolean) -> Option<*mut T> {
     report_copy(is_copy, true);
-    // SAFETY: the block has room for all that is written.
+    // SAFETY: the block has room for what is written.
     unsafe {
-        let copy = ptr::NonNull::new(libc::malloc(size_of_val(values) + size_of::<T>()))?
-            .cast::<T>()
-            .as_ptr();
-        copy.copy_from_nonoverlapping(values.as_ptr(), values.len());
-        copy.add(values.len()).write(T::default());
-        Some(copy)
+        let room = ptr::NonNull::new(libc::malloc((count + 1) * size_of::<T>()))?.cast::<T>();
+        room.add(count).write(T::default());
+        Some(room.as_ptr())
     }
 }
 

@@ -50,7 +50,7 @@ fn new_nested_arrays(thread: &JavaThread, component: &'static Class, lengths: Re
     if !(1..=MAX_DIMENSIONS).contains(&lengths.length()) {
         return Err(thread.throw_plain(Exception::IllegalArgument));
     }
-    let lengths = lengths.with_elements(<[i32]>::to_vec);
+    let lengths: Vec<i32> = lengths.values(0..lengths.length()).collect();
     lengths
         .iter()
         .try_for_each(|&length| thread.check_length(length).map(drop))?;

@@ -162,7 +162,7 @@ fn region(thread: &JavaThread, array: Ref, start: i32, length: i32) -> Result<Ve
         return Err(thread.throw_plain(Exception::ArrayIndexOutOfBounds));
     }
     let range = array.check_region(thread, start, length)?;
-    Ok(array.with_elements(|bytes: &[i8]| bytemuck::cast_slice(&bytes[range]).to_vec()))
+    Ok(array.values(range).map(i8::cast_unsigned).collect())
 }
 
 fn define_for_loader(
