@@ -129,12 +129,12 @@ impl Host for Collector {
         }
         thread::report_unstarted(roots);
         // SAFETY: each slot is reported once, and is never freed.
-        GLOBALS.for_each(|slot, _| unsafe { roots.slot(slot.as_ptr()) });
+        GLOBALS.for_each_at_risk(full, |slot, _| unsafe { roots.slot(slot.as_ptr()) });
     }
 
     fn weak_roots(&self, strength: Strength, survivor: &mut dyn FnMut(Obj) -> Option<Obj>) {
         if strength == Strength::Phantom {
-            WEAK_GLOBALS.for_each(|slot, object| {
+            WEAK_GLOBALS.for_each_at_risk(pirn_heap::is_full_collection(), |slot, object| {
                 slot.store(survivor(object).map_or(0, Obj::bits), Relaxed)
             });
         }

@@ -40,6 +40,12 @@ pub trait Heap {
     /// A number that changes whenever objects may have moved or died.
     fn epoch(&self) -> u64;
 
+    /// A number that changes whenever objects that have outlived an [epoch](Self::epoch) may have moved
+    /// or died. With it, a young collection costs only as much as the tags set since the last one.
+    fn old_epoch(&self) -> u64 {
+        self.epoch()
+    }
+
     /// Collects as thoroughly as it can.
     fn collect(&self);
 

@@ -18,6 +18,8 @@ pub(crate) struct Table(Mutex<Slots>);
 struct Slots {
     chunks: Vec<&'static [AtomicU32; CHUNK]>,
     free: Vec<&'static AtomicU32>,
+    /// Those that were taken since the last collection, or `None` once that is as many as all.
+    recent: Option<Vec<&'static AtomicU32>>,
 }
 
 impl Table {
@@ -25,6 +27,7 @@ impl Table {
         Self(Mutex::new(Slots {
             chunks: Vec::new(),
             free: Vec::new(),
+            recent: Some(Vec::new()),
         }))
     }
 
@@ -37,6 +40,11 @@ impl Table {
         }
         let slot = slots.free.pop().expect("a chunk was added");
         slot.store(object.bits(), Release);
+        let all = slots.chunks.len() * CHUNK;
+        match &mut slots.recent {
+            Some(recent) if recent.len() < all => recent.push(slot),
+            recent => *recent = None,
+        }
         slot
     }
 
@@ -57,11 +65,38 @@ impl Table {
     }
 
     /// Visits each slot that is not null.
-    pub(crate) fn for_each(&self, mut visit: impl FnMut(&'static AtomicU32, Obj)) {
-        for slot in self.0.lock().chunks.iter().copied().flatten() {
-            if let Some(object) = Obj::from_bits(slot.load(Relaxed)) {
-                visit(slot, object);
+    pub(crate) fn for_each(&self, visit: impl FnMut(&'static AtomicU32, Obj)) {
+        visit_filled(self.0.lock().all(), visit);
+    }
+
+    /// For each collection: visits, once, each slot whose object may move or die in it. One that has
+    /// been through a collection holds an old object, which only a `full` one can affect.
+    pub(crate) fn for_each_at_risk(&self, full: bool, visit: impl FnMut(&'static AtomicU32, Obj)) {
+        let mut slots = self.0.lock();
+        match slots.recent.replace(Vec::new()) {
+            Some(mut recent) if !full => {
+                recent.sort_unstable_by_key(|slot| slot.as_ptr());
+                recent.dedup_by_key(|slot| slot.as_ptr());
+                visit_filled(recent.into_iter(), visit);
             }
+            _ => visit_filled(slots.all(), visit),
+        }
+    }
+}
+
+impl Slots {
+    fn all(&self) -> impl Iterator<Item = &'static AtomicU32> {
+        self.chunks.iter().copied().flatten()
+    }
+}
+
+fn visit_filled(
+    slots: impl Iterator<Item = &'static AtomicU32>,
+    mut visit: impl FnMut(&'static AtomicU32, Obj),
+) {
+    for slot in slots {
+        if let Some(object) = Obj::from_bits(slot.load(Relaxed)) {
+            visit(slot, object);
         }
     }
 }

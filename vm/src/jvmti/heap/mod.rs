@@ -107,6 +107,10 @@ impl Heap for VmHost {
         COLLECTIONS.load(Relaxed)
     }
 
+    fn old_epoch(&self) -> u64 {
+        pirn_heap::usage().full_collections
+    }
+
     fn collect(&self) {
         crate::recorder::events::collect_on_request(attending());
     }
