@@ -34,6 +34,11 @@ static void JNICALL on_throw(jvmtiEnv *env, JNIEnv *jni, jthread thread, jmethod
     note_in(jni, "throw in", method);
 }
 
+static void JNICALL on_catch(jvmtiEnv *env, JNIEnv *jni, jthread thread, jmethodID method,
+                             jlocation location, jobject exception) {
+    note_in(jni, "catch in", method);
+}
+
 static void JNICALL on_breakpoint(jvmtiEnv *env, JNIEnv *jni, jthread thread, jmethodID method,
                                   jlocation location) {
     NOTE("break at %d; ", (int)location);
@@ -54,7 +59,8 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved) {
         .can_force_early_return = 1,
     };
     jvmtiEventCallbacks callbacks = {.MethodEntry = on_entry, .FramePop = on_pop, .Exception = on_throw,
-                                     .FieldModification = on_write, .Breakpoint = on_breakpoint};
+                                     .ExceptionCatch = on_catch, .FieldModification = on_write,
+                                     .Breakpoint = on_breakpoint};
     MUST(AddCapabilities, &capabilities);
     MUST(SetEventCallbacks, &callbacks, sizeof callbacks);
     MUST(SetEventNotificationMode, JVMTI_ENABLE, JVMTI_EVENT_FRAME_POP, NULL);
@@ -88,9 +94,11 @@ NATIVE(void, Probed_breakAt, jint location, jboolean on) {
     else MUST(ClearBreakpoint, method, location);
 }
 
-NATIVE(void, Probed_swallow) {
+NATIVE(void, Probed_swallow, jboolean throws_again) {
     (*jni)->CallStaticVoidMethod(jni, own, (*jni)->GetStaticMethodID(jni, own, "fail", "()V"));
+    jthrowable failure = (*jni)->ExceptionOccurred(jni);
     (*jni)->ExceptionClear(jni);
+    if (throws_again) (*jni)->Throw(jni, failure);
 }
 
 /* For a VM that has loaded this library as no agent. */

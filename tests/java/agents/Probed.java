@@ -2,7 +2,7 @@ import java.util.concurrent.Semaphore;
 
 /** Turns the events of {@code probes.c} on and off. With an argument, it loads that file as a mere library. */
 public class Probed {
-    static final int EXCEPTION = 58, METHOD_ENTRY = 65;
+    static final int EXCEPTION = 58, EXCEPTION_CATCH = 59, METHOD_ENTRY = 65;
     static final RuntimeException FAILURE = new RuntimeException();
     static int first, second;
 
@@ -11,7 +11,7 @@ public class Probed {
     static native void awaitPop(int depth);
     static native void watch(String field, boolean on);
     static native void breakAt(int location, boolean on);
-    static native void swallow();
+    static native void swallow(boolean throwsAgain);
     static native boolean offersLocals();
 
     static int twice(int value) {
@@ -100,13 +100,21 @@ public class Probed {
 
     static void swallowed() {
         listen(EXCEPTION, null, true);
-        swallow();
+        listen(EXCEPTION_CATCH, null, true);
+        swallow(false);
         try {
             fail();
         } catch (RuntimeException expected) {
-            listen(EXCEPTION, null, false);
+            show("swallowed");
         }
-        show("swallowed");
+        try {
+            swallow(true);
+        } catch (RuntimeException expected) {
+            listen(EXCEPTION, null, false);
+            listen(EXCEPTION_CATCH, null, false);
+        }
+        // HotSpot places a native method's throw in that method, and the specification in its caller.
+        System.out.println("thrown again: " + takeJournal().replace("in swallow;", "in swallowed;"));
     }
 
     /** A frame that has had probes is compiled again once it needs none. */

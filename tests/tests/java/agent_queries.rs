@@ -58,6 +58,8 @@ fn events_follow_the_requests_as_they_come_and_go() {
         "watches: write 2; write 3; write -3; write -4; \n",
         "breakpoints 7: break at 0; break at 2; break at 2; break at 1; a second return is refused: 1",
         "entries: enter write; enter listen; enter twice; \n",
+        "swallowed: throw in fail; throw in fail; catch in swallowed; \n",
+        "thrown again: throw in fail; throw in swallowed; catch in swallowed; \n",
     ];
     let compiled =
         format!("{EAGER} -XX:CompileCommand=compileonly,Probed::* -Dcompiled=true Probed");

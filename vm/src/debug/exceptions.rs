@@ -87,6 +87,11 @@ pub(crate) fn note_catch(thread: &JavaThread) {
     }
 }
 
+/// Native code has cleared an exception. As on HotSpot that is no event, but a further throw of it is.
+pub(crate) fn note_clear(thread: &JavaThread) {
+    thread.with_any_rare(|rare| rare.debug.in_flight = None);
+}
+
 /// The youngest frame has no handler.
 pub(crate) fn note_abrupt_exit(thread: &JavaThread) {
     // Put aside, since a callback may run Java code that throws and catches.

@@ -21,7 +21,9 @@ mod suspension;
 use std::sync::LazyLock;
 
 pub(crate) use attention::{Attention, Reason, WAY_BACK, welcome};
-pub(crate) use exceptions::{follows_exceptions, note_abrupt_exit, note_catch, note_throw};
+pub(crate) use exceptions::{
+    follows_exceptions, note_abrupt_exit, note_catch, note_clear, note_throw,
+};
 pub(crate) use frames::{
     frame_at, holds_reference, is_transition, read_reference, visible_frames, write_local,
 };

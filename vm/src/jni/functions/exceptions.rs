@@ -8,7 +8,7 @@ use jni_sys::{JNIEnv, jboolean, jthrowable};
 
 use crate::jni::entry::{Done, Text, inside};
 use crate::prelude::*;
-use crate::{boot, thread};
+use crate::{boot, debug, thread};
 
 static PRINT_STACK_TRACE: KnownMethod =
     KnownMethod::new("java/lang/Throwable", "printStackTrace", "()V");
@@ -58,7 +58,11 @@ pub(super) unsafe extern "system" fn check(env: *mut JNIEnv) -> jboolean {
 
 pub(super) unsafe extern "system" fn clear(env: *mut JNIEnv) {
     // SAFETY: JNI's contract.
-    unsafe { inside(env, |thread| _ = thread.take_exception()) }
+    unsafe { inside(env, |thread| _ = take(thread)) }
+}
+
+fn take(thread: &JavaThread) -> Option<Ref> {
+    (thread.take_exception()).inspect(|_| debug::note_clear(thread))
 }
 
 pub(super) unsafe extern "system" fn describe(env: *mut JNIEnv) {
@@ -67,7 +71,7 @@ pub(super) unsafe extern "system" fn describe(env: *mut JNIEnv) {
 }
 
 fn print_and_clear(thread: &JavaThread) {
-    let Some(exception) = thread.take_exception() else {
+    let Some(exception) = take(thread) else {
         return;
     };
     let name = thread.object().map(thread::name_of);
