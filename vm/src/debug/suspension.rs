@@ -5,7 +5,6 @@
 //! from that moment. It stops as it would for any wait: a virtual thread frees its carrier.
 
 use std::collections::HashSet;
-use std::ptr;
 
 use pirn::sync::{Condvar, Mutex};
 use pirn::vm::Guest;
@@ -90,11 +89,7 @@ impl JavaThread {
         operation: &'static str,
         action: impl FnOnce(&State) -> T,
     ) -> T {
-        if ptr::eq(other, self.guest()) {
-            action(other)
-        } else {
-            self.outside_regardless(|| WORLD.handshake(other, operation, action))
-        }
+        self.inspect_then(Self::enter_regardless, other, operation, action)
     }
 
     /// Waits for as long as this thread is suspended.

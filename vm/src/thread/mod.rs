@@ -338,11 +338,24 @@ impl JavaThread {
         operation: &'static str,
         read: impl FnOnce(&State) -> T,
     ) -> T {
+        self.inspect_then(Self::enter, other, operation, read)
+    }
+
+    /// As [`inspect`](Self::inspect). If it has to go outside, it comes back by `enter`.
+    pub(crate) fn inspect_then<T>(
+        &self,
+        enter: impl FnOnce(&Self),
+        other: &Guest<State>,
+        operation: &'static str,
+        read: impl FnOnce(&State) -> T,
+    ) -> T {
         if ptr::eq(other, self.guest()) {
-            read(self)
-        } else {
-            self.outside(|| WORLD.handshake(other, operation, read))
+            return read(self);
         }
+        self.leave();
+        let outcome = WORLD.handshake(other, operation, read);
+        enter(self);
+        outcome
     }
 
     /// Throws `StackOverflowError` unless Rust code can go on recursing.

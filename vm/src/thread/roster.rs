@@ -10,13 +10,33 @@ use super::{OtherThread, State};
 use crate::explore;
 use crate::prelude::*;
 
-/// The live platform threads, oldest first, each with whether it is a daemon.
-static PLATFORM: Mutex<Vec<(OtherThread, bool)>> = Mutex::new(Vec::new());
+struct Roster {
+    /// Oldest first, each with whether it is a daemon.
+    live: Vec<(OtherThread, bool)>,
+    started: usize,
+    peak: usize,
+}
+
+impl Roster {
+    fn guests(&self) -> impl Iterator<Item = &OtherThread> {
+        self.live.iter().map(|(guest, _)| guest)
+    }
+
+    fn non_daemons(&self) -> impl Iterator<Item = &OtherThread> {
+        (self.live.iter()).filter_map(|(guest, is_daemon)| (!is_daemon).then_some(guest))
+    }
+}
+
+static PLATFORM: Mutex<Roster> = Mutex::new(Roster {
+    live: Vec::new(),
+    started: 0,
+    peak: 0,
+});
 static PLATFORM_CHANGED: parking_lot::Condvar = parking_lot::Condvar::new();
 /// Takes its place in an exploration.
 static LAST_THREAD: explore::Sleeper = explore::Sleeper::new();
 
-/// Of platform threads. `live` and `daemons` are filled in when they are asked for.
+/// Of platform threads.
 #[derive(Clone, Copy)]
 pub(crate) struct Counts {
     pub(crate) started: usize,
@@ -25,18 +45,11 @@ pub(crate) struct Counts {
     pub(crate) daemons: usize,
 }
 
-static COUNTS: Mutex<Counts> = Mutex::new(Counts {
-    started: 0,
-    peak: 0,
-    live: 0,
-    daemons: 0,
-});
-
 pub(super) fn add(guest: &OtherThread, is_daemon: bool) {
     let mut platform = PLATFORM.lock();
-    platform.push((Arc::clone(guest), is_daemon));
-    let mut counts = COUNTS.lock();
-    (counts.started, counts.peak) = (counts.started + 1, counts.peak.max(platform.len()));
+    platform.live.push((Arc::clone(guest), is_daemon));
+    platform.started += 1;
+    platform.peak = platform.peak.max(platform.live.len());
 }
 
 /// Does nothing for a virtual thread.
@@ -45,8 +58,8 @@ pub(super) fn remove(guest: &Guest<State>) {
         return;
     }
     let mut platform = PLATFORM.lock();
-    platform.retain(|(other, _)| !ptr::eq(&**other, guest));
-    if explore::is_on() && platform.iter().filter(|(_, is_daemon)| !is_daemon).count() <= 1 {
+    platform.live.retain(|(other, _)| !ptr::eq(&**other, guest));
+    if explore::is_on() && platform.non_daemons().count() <= 1 {
         LAST_THREAD.wake();
     }
     drop(platform);
@@ -55,8 +68,7 @@ pub(super) fn remove(guest: &Guest<State>) {
 
 /// The live platform threads, those of agents too.
 pub(crate) fn platform_guests() -> Vec<OtherThread> {
-    let platform = PLATFORM.lock();
-    platform.iter().map(|(guest, _)| guest.clone()).collect()
+    PLATFORM.lock().guests().cloned().collect()
 }
 
 /// Those that Java code can find.
@@ -64,8 +76,8 @@ pub(crate) fn platform_threads(thread: &JavaThread) -> Vec<Ref> {
     // A listed thread's object changes only while the world is stopped.
     PLATFORM
         .lock()
-        .iter()
-        .filter_map(|(guest, _)| guest.object())
+        .guests()
+        .filter_map(|guest| guest.object())
         .filter(|&object| !crate::jvmti::is_agent_thread(object))
         .map(|object| thread.local(object))
         .collect()
@@ -74,35 +86,33 @@ pub(crate) fn platform_threads(thread: &JavaThread) -> Vec<Ref> {
 /// The platform threads that are inside the world now.
 pub(super) fn platform_threads_inside() -> Vec<OtherThread> {
     let platform = PLATFORM.lock();
-    let inside = platform.iter().filter(|(guest, _)| guest.is_inside());
-    inside.map(|(guest, _)| Arc::clone(guest)).collect()
+    let inside = platform.guests().filter(|guest| guest.is_inside());
+    inside.cloned().collect()
 }
 
 pub(crate) fn platform_counts() -> Counts {
     let platform = PLATFORM.lock();
-    let daemons = platform.iter().filter(|(_, is_daemon)| *is_daemon).count();
     Counts {
-        live: platform.len(),
-        daemons,
-        ..*COUNTS.lock()
+        started: platform.started,
+        peak: platform.peak,
+        live: platform.live.len(),
+        daemons: platform.live.len() - platform.non_daemons().count(),
     }
 }
 
 pub(crate) fn reset_peak_count() {
-    let platform = PLATFORM.lock();
-    COUNTS.lock().peak = platform.len();
+    let mut platform = PLATFORM.lock();
+    platform.peak = platform.live.len();
 }
 
 /// Returns when every other platform thread is a daemon.
 pub(crate) fn wait_for_non_daemons(thread: &JavaThread) {
-    let keeps_vm_alive =
-        |(guest, is_daemon): &(OtherThread, bool)| !is_daemon && !ptr::eq(&**guest, thread.guest());
+    let is_other = |guest: &OtherThread| !ptr::eq(&**guest, thread.guest());
+    let must_wait = |platform: &mut Roster| platform.non_daemons().any(is_other);
     thread.outside(|| {
-        while explore::is_directed() && PLATFORM.lock().iter().any(keeps_vm_alive) {
+        while explore::is_directed() && must_wait(&mut PLATFORM.lock()) {
             LAST_THREAD.wait();
         }
-        PLATFORM_CHANGED.wait_while(&mut PLATFORM.lock(), |threads| {
-            threads.iter().any(keeps_vm_alive)
-        })
+        PLATFORM_CHANGED.wait_while(&mut PLATFORM.lock(), must_wait)
     });
 }
