@@ -129,3 +129,42 @@ fn running_out_of_mappings_names_the_limit_and_leaves_some_spare() {
     })
     .assert_success();
 }
+
+#[test]
+fn stacks_leave_some_of_a_limited_address_space() {
+    fn mapped_bytes() -> u64 {
+        let status = fs::read_to_string("/proc/self/status").unwrap();
+        let (_, size) = status.split_once("VmSize:").unwrap();
+        let kibibytes = size.split_whitespace().next().unwrap();
+        kibibytes.parse::<u64>().unwrap() << 10
+    }
+    const TEST: &str = "stacks_leave_some_of_a_limited_address_space";
+    let ending = in_child_process(&[], || {
+        let mut hoard = Vec::with_capacity(10_000);
+        let before = mapped_bytes();
+        // Arenas double, so some of these limits lie just beyond one's end.
+        for allowed in (64 << 20..200 << 20).step_by(16 << 20) {
+            let bytes = before + allowed;
+            let mut limit = libc::rlimit {
+                rlim_cur: bytes,
+                rlim_max: libc::RLIM_INFINITY,
+            };
+            // SAFETY: the pointers are to a whole value.
+            unsafe {
+                assert_eq!(libc::setrlimit(libc::RLIMIT_AS, &limit), 0);
+                assert_eq!(libc::getrlimit(libc::RLIMIT_AS, &mut limit), 0);
+            }
+            if limit.rlim_cur != bytes {
+                return eprintln!("SKIPPED {TEST}: this emulator ignores RLIMIT_AS");
+            }
+            hoard.extend(iter::from_fn(|| Stack::new(STACK_SIZE).ok()).take(1000));
+            let left = bytes - mapped_bytes();
+            assert!(left >= 24 << 20, "{left} bytes of {allowed} are left");
+            let taken = (hoard.len() * STACK_SIZE) as u64;
+            assert!((allowed / 4..allowed).contains(&taken), "{taken}");
+        }
+    });
+    // The harness would hide what `eprint!` writes.
+    let said = ending.assert_success().stderr;
+    std::io::Write::write_all(&mut std::io::stderr(), said.as_bytes()).unwrap();
+}

@@ -137,3 +137,27 @@ fn the_first_dump_fits_a_small_stack_and_frees_its_carrier() {
     })
     .assert_success();
 }
+
+#[test]
+fn a_dump_with_no_descriptor_free_leaves_the_next_its_symbols() {
+    in_child_process(&[], || {
+        let runtime = runtime(1);
+        let waiting = runtime.spawn(pirn::park);
+        pirn_test_support::runtime::wait_until_waiting(&runtime.inspector(), waiting.thread());
+        let limit = libc::rlimit {
+            rlim_cur: 64,
+            rlim_max: 64,
+        };
+        // SAFETY: the pointer is to a whole value.
+        assert_eq!(unsafe { libc::setrlimit(libc::RLIMIT_NOFILE, &limit) }, 0);
+        let hoard: Vec<_> =
+            std::iter::from_fn(|| io::stderr().as_fd().try_clone_to_owned().ok()).collect();
+        let starved = pirn::dump().to_string();
+        drop(hoard);
+        assert!(starved.starts_with("pirn dump: 1 thread"), "{starved}");
+        assert!(!starved.contains("pirn::"), "{starved}");
+        let text = pirn::dump().to_string();
+        assert!(text.contains("pirn::"), "{text}");
+    })
+    .assert_success();
+}
