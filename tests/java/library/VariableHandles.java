@@ -51,6 +51,12 @@ public class VariableHandles {
         MethodHandles.byteArrayViewVarHandle(long[].class, ByteOrder.BIG_ENDIAN).set(bytes, 3, 0x0102030405060708L);
         Observe.show("view", bytes, ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN).getInt(5));
 
+        int[] many = new int[300];
+        Arrays.setAll(many, index -> index * 0x01020305);
+        ByteBuffer wide = ByteBuffer.allocateDirect(1200);
+        wide.asIntBuffer().put(many);
+        Observe.show("swapped in parts", wide.hashCode());
+
         ByteBuffer direct = ByteBuffer.allocateDirect(16).put(bytes).flip();
         short[] swapped = new short[5];
         direct.asShortBuffer().get(swapped);

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, fence};
 
 use super::{Bindings, Unused, leaf, native, reflect};
 use crate::class::Mark;
+use crate::object::racing;
 use crate::object::{Array, ELEMENTS_OFFSET, Primitive, bits_of, size_shift};
 use crate::os;
 use crate::prelude::*;
@@ -255,7 +256,7 @@ fn free(_: &JavaThread, _: Unused, block: i64) {
 
 fn fill(_: &JavaThread, _: Unused, base: Option<Obj>, offset: i64, bytes: i64, value: i8) {
     // SAFETY: vouched for.
-    unsafe { address(base, offset).write_bytes(value as u8, bytes as usize) }
+    unsafe { racing::fill(address(base, offset), value as u8, bytes as usize) }
 }
 
 fn copy(
@@ -268,7 +269,7 @@ fn copy(
     bytes: i64,
 ) {
     // SAFETY: vouched for.
-    unsafe { ptr::copy(address(from, start), address(to, at), bytes as usize) }
+    unsafe { racing::copy(address(from, start), address(to, at), bytes as usize) }
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
@@ -283,11 +284,18 @@ fn copy_swapped(
     element: i64,
 ) {
     copy(thread, this, from, start, to, at, bytes);
-    // SAFETY: vouched for.
-    let copied = unsafe { std::slice::from_raw_parts_mut(address(to, at), bytes as usize) };
-    copied
-        .chunks_exact_mut(element as usize)
-        .for_each(<[u8]>::reverse);
+    let mut buffer = [0; 512];
+    for done in (0..bytes as usize).step_by(buffer.len()) {
+        let length = buffer.len().min(bytes as usize - done);
+        let (part, place) = (&mut buffer[..length], address(to, at + done as i64));
+        // SAFETY: vouched for.
+        unsafe {
+            racing::copy(place, part.as_mut_ptr(), length);
+            part.chunks_exact_mut(element as usize)
+                .for_each(<[u8]>::reverse);
+            racing::copy(part.as_ptr(), place, length);
+        }
+    }
 }
 
 fn element_kind(thread: &JavaThread, class: &Class) -> Result<Kind> {

@@ -1,12 +1,12 @@
 //! `Object`, `String` and `System.arraycopy`.
 
-use std::ptr;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 use std::sync::atomic::fence;
 use std::time::Duration;
 
 use super::{Bindings, Declined, leaf, native};
+use crate::object::racing;
 use crate::object::{Array, ELEMENTS_OFFSET, size_shift};
 use crate::prelude::*;
 
@@ -84,7 +84,7 @@ fn copy_unchecked_elements(
     // SAFETY: both ranges are within arrays of one kind.
     unsafe {
         if kind != Kind::Reference {
-            ptr::copy(source, target, count << shift);
+            racing::copy(source, target, count << shift);
             return Ok(());
         }
         // `memmove` might tear a reference, which a racing thread would then follow.

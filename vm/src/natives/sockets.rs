@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use pirn::vm::{Readiness, Stream, park_until_ready};
 
 use crate::object::Array;
+use crate::object::racing;
 use crate::prelude::*;
 use crate::{interpreter, jni, os};
 
@@ -200,10 +201,10 @@ fn transfer(
         let mut copy = Vec::<u8>::with_capacity(bytes.length);
         let (copy, sent) = (copy.as_mut_ptr(), if is_read { 0 } else { bytes.length });
         // SAFETY: both have room for that much.
-        unsafe { copy.copy_from(bytes.first(), sent) };
+        unsafe { racing::copy(bytes.first(), copy, sent) };
         let count = thread.outside(|| call(copy))?;
         // SAFETY: the call has written that much.
-        unsafe { copy.copy_to(bytes.first(), if is_read { count } else { 0 }) };
+        unsafe { racing::copy(copy, bytes.first(), if is_read { count } else { 0 }) };
         return Ok(count);
     }
     // A platform thread waits in the kernel, of which a stream hears nothing.

@@ -1,7 +1,5 @@
 //! Making objects.
 
-use std::ptr;
-
 use pirn_heap::{FIELDS_OFFSET, LENGTH_OFFSET};
 
 use super::{Array, ELEMENTS_OFFSET, Primitive, size_shift};
@@ -156,7 +154,7 @@ impl JavaThread {
                 .is_some_and(|kind| kind != Kind::Reference)
             {
                 let body = size - FIELDS_OFFSET;
-                ptr::copy_nonoverlapping(from.at(FIELDS_OFFSET), to.at(FIELDS_OFFSET), body);
+                super::racing::copy(from.at(FIELDS_OFFSET), to.at(FIELDS_OFFSET), body);
             } else {
                 // `memcpy` might tear a reference or a volatile long that another thread is storing.
                 to.write(FIELDS_OFFSET, from.read::<i32>(FIELDS_OFFSET));

@@ -1,8 +1,9 @@
 //! Checked access to arrays. Java threads may race on one, so elements are read and written atomically.
 
 use std::ops::Range;
-use std::{ptr, slice};
+use std::slice;
 
+use super::racing;
 use super::{ELEMENTS_OFFSET, Primitive, bits_of, size_shift};
 use crate::prelude::*;
 
@@ -67,7 +68,7 @@ pub(crate) trait Array: Object {
     unsafe fn copy_out<T: Primitive>(self, range: Range<usize>, out: *mut T) {
         let first = self.at(self.offset_of(T::KIND, range.clone()));
         // SAFETY: the range is checked, and the rest is the caller's promise.
-        unsafe { copy_racing(first.cast(), out, range.len()) };
+        unsafe { racing::copy(first.cast(), out, range.len()) };
     }
 
     /// Whether two arrays of bytes are equal.
@@ -78,9 +79,8 @@ pub(crate) trait Array: Object {
             other.at(other.offset_of(Kind::Byte, 0..0)),
             self.length(),
         );
-        let compare = opaque(libc::memcmp as unsafe extern "C" fn(*const _, *const _, _) -> _);
         // SAFETY: both have so many bytes.
-        length == other.length() && unsafe { compare(own.cast(), others.cast(), length) } == 0
+        length == other.length() && unsafe { racing::are_equal(own, others, length) }
     }
 
     /// Overwrites the elements from `start` on.
@@ -89,7 +89,7 @@ pub(crate) trait Array: Object {
         const { assert!(!matches!(T::KIND, Kind::Reference)) };
         let first = self.at(self.offset_of(T::KIND, start..start + values.len()));
         // SAFETY: the range is checked.
-        unsafe { copy_racing(values.as_ptr(), first.cast(), values.len()) };
+        unsafe { racing::copy(values.as_ptr(), first.cast(), values.len()) };
     }
 
     #[inline]
@@ -107,24 +107,3 @@ pub(crate) trait Array: Object {
 }
 
 impl<T: Object> Array for T {}
-
-/// Hides from the compiler which of the C library's functions this is. It would take one that it knows
-/// for plain accesses, with which nothing may race. Unknown machine code is as good as relaxed atomic
-/// ones, for which Rust has no bulk form.
-#[inline(always)]
-fn opaque<Function: Copy>(function: Function) -> Function {
-    // SAFETY: the pointer is to a whole value.
-    unsafe { ptr::read_volatile(&raw const function) }
-}
-
-/// # Safety
-///
-/// As for [`ptr::copy`], but other threads may use the same memory.
-#[inline(always)]
-unsafe fn copy_racing<T>(from: *const T, to: *mut T, count: usize) {
-    let copy = opaque(libc::memmove as unsafe extern "C" fn(_, _, _) -> _);
-    if count != 0 {
-        // SAFETY: the caller's promise.
-        unsafe { copy(to.cast(), from.cast(), count * size_of::<T>()) };
-    }
-}

@@ -5,6 +5,7 @@ mod array;
 pub(crate) mod buffer;
 mod global;
 mod local;
+pub(crate) mod racing;
 pub(crate) mod string;
 mod value;
 
