@@ -42,7 +42,10 @@ impl Attention {
     /// Whether the thread stops at a probe that serves these [`Probes`].
     #[inline(always)]
     pub(crate) fn stops_at(&self, served: u16) -> bool {
-        (self.0.load(Relaxed) | COMMON.0.load(Relaxed)) & (served as u8 | REASONS) != 0
+        let all = self.0.load(Relaxed) | COMMON.0.load(Relaxed);
+        let due = all & (served as u8 | REASONS);
+        // A marked frame cannot go back, and a step over a call would ask at each round of its loop.
+        due != 0 && (due != WAY_BACK || all & Probes::MARKED_EXITS.bits() == 0)
     }
 
     #[inline(always)]
