@@ -1,6 +1,6 @@
 //! The one mechanism under every lock, channel and socket.
 //!
-//! An object keeps its state and its [`WaitQueue`]s under one short [`Lock`]. A thread that cannot
+//! An object keeps its state and its [`WaitQueue`]s under one short lock. A thread that cannot
 //! go on joins a queue under that lock, lets go, and waits. A waker takes it out of the queue under
 //! the lock, and wakes it afterwards. **Being out of the queue is the message**; the wake is only a
 //! hint to look. So a timeout or a cancellation that races with a wake is settled by the lock: the
@@ -12,17 +12,19 @@
 
 #[cfg(all(test, not(loom)))]
 mod tests;
+mod waiting;
+mod wakes;
 
 use std::collections::VecDeque;
-use std::mem::{self, ManuallyDrop};
 use std::num::NonZeroU64;
-use std::ptr;
 
-use crate::facade::{Guard, Lock};
+pub(crate) use waiting::Waiting;
+pub(crate) use wakes::Wakes;
+
 use crate::scheduler::Urgency;
 use crate::thread::record::Record;
-use crate::thread::state::{Token, WaitReason};
-use crate::thread::{GaveUp, Limit, wait_within, wake};
+use crate::thread::state::Token;
+use crate::thread::{GaveUp, wake};
 
 /// An entry this near the front is shifted out. One further back is left as a gap.
 const NEAR_FRONT: usize = 128;
@@ -247,151 +249,10 @@ impl<Data> Default for WaitQueue<Data> {
     }
 }
 
-/// Threads to wake when this is dropped. Declared before a guard, it wakes them after the unlock.
-pub(crate) struct Wakes {
-    first: Option<Waiter>,
-    /// Empty unless there is a first. It is freed by hand, so that the usual drop is one test.
-    rest: ManuallyDrop<Vec<Waiter>>,
-}
-
-impl Wakes {
-    #[inline(always)]
-    pub(crate) fn new() -> Self {
-        Self {
-            first: None,
-            rest: ManuallyDrop::default(),
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn add(&mut self, waiter: Waiter) {
-        match self.first {
-            None => self.first = Some(waiter),
-            Some(_) => self.rest.push(waiter),
-        }
-    }
-
-    /// Serves every thread in `queue`, and returns how many there were.
-    pub(crate) fn add_all(&mut self, queue: &mut WaitQueue) -> usize {
-        std::iter::from_fn(|| queue.pop())
-            .map(|(waiter, ())| self.add(waiter))
-            .count()
-    }
-
-    /// Wakes them now: the first with `urgency`, and the rest behind the threads that are ready.
-    #[inline(never)]
-    pub(crate) fn wake(&mut self, urgency: Urgency) {
-        self.first
-            .take()
-            .into_iter()
-            .for_each(|first| first.wake(urgency));
-        mem::take(&mut *self.rest)
-            .into_iter()
-            .for_each(|waiter| waiter.wake(Urgency::Last));
-    }
-}
-
-impl Drop for Wakes {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if self.first.is_some() {
-            self.wake(Urgency::Next);
-        }
-    }
-}
-
 /// Why a thread withdrew from a queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Withdrawal {
     GaveUp(GaveUp),
     /// What it waited for can no longer happen.
     Closed,
-}
-
-/// A thread that is about to wait, and on what terms.
-#[derive(Clone, Copy)]
-pub(crate) struct Waiting {
-    pub(crate) caller: &'static Record,
-    reason: WaitReason,
-    subject: usize,
-    limit: Limit,
-}
-
-impl Waiting {
-    /// `subject` is what [`Blocker`](crate::inspect::Blocker) expects for `reason`.
-    #[inline(always)]
-    pub(crate) fn new<Subject>(
-        caller: &'static Record,
-        reason: WaitReason,
-        subject: &Subject,
-        limit: Limit,
-    ) -> Self {
-        Self {
-            caller,
-            reason,
-            subject: ptr::from_ref(subject).expose_provenance(),
-            limit,
-        }
-    }
-
-    #[inline(always)]
-    pub(crate) fn check_cancelled(&self) -> Result<(), GaveUp> {
-        self.limit.check_cancelled(self.caller)
-    }
-
-    /// Waits for a wake. It may return early.
-    #[inline(always)]
-    pub(crate) fn wait(&self) -> Result<(), GaveUp> {
-        wait_within(self.caller, self.reason, self.subject, self.limit)
-    }
-
-    /// Joins `queue` and waits to be served. Returns with the lock held again.
-    #[inline(always)]
-    pub(crate) fn queue_in<'a, State, Data>(
-        &self,
-        lock: &'a Lock<State>,
-        mut guard: Guard<'a, State>,
-        queue: impl Fn(&mut State) -> &mut WaitQueue<Data>,
-        data: Data,
-    ) -> (Guard<'a, State>, Result<(), GaveUp>) {
-        let ticket = queue(&mut guard).push(self.caller, data);
-        drop(guard);
-        self.until_served(lock, queue, ticket)
-    }
-
-    /// Waits for the entry with `ticket` to be served. Returns with the lock held.
-    #[inline(always)]
-    pub(crate) fn until_served<'a, State, Data>(
-        &self,
-        lock: &'a Lock<State>,
-        queue: impl Fn(&mut State) -> &mut WaitQueue<Data>,
-        ticket: Ticket,
-    ) -> (Guard<'a, State>, Result<(), GaveUp>) {
-        let (guard, outcome) = self.until_served_or_closed(lock, queue, ticket, |_| false);
-        let outcome = outcome.map_err(|(cause, _)| match cause {
-            Withdrawal::GaveUp(cause) => cause,
-            Withdrawal::Closed => unreachable!("it never closes"),
-        });
-        (guard, outcome)
-    }
-
-    /// As [`until_served`](Self::until_served), but it also withdraws once the object `is_closed`,
-    /// and gives the data back.
-    #[inline(always)]
-    pub(crate) fn until_served_or_closed<'a, State, Data>(
-        &self,
-        lock: &'a Lock<State>,
-        queue: impl Fn(&mut State) -> &mut WaitQueue<Data>,
-        ticket: Ticket,
-        is_closed: impl Fn(&State) -> bool,
-    ) -> (Guard<'a, State>, Result<(), (Withdrawal, Data)>) {
-        loop {
-            let woken = self.wait();
-            let mut guard = lock.lock();
-            let is_closed = is_closed(&guard);
-            if let Some(outcome) = queue(&mut guard).outcome(ticket, woken, is_closed) {
-                return (guard, outcome);
-            }
-        }
-    }
 }
