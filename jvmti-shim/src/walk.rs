@@ -62,22 +62,25 @@ impl HeapWalk<'_> {
         traverse(self.graph, self, from_roots, seeds, report, visit)
     }
 
-    /// Visits each object that is reachable from a root or from a tagged object. No agent can tell
-    /// any other from one that has been freed.
+    /// Visits each object that is reachable from a root, or from a tagged or an unlinked object. No agent
+    /// can tell any other from one that has been freed.
     pub(crate) fn iterate(&mut self, visit: impl FnMut(&mut Self, ObjectId) -> Flow) -> Flow {
-        let tagged: Vec<_> = self.tags.iter().map(|(object, _)| object).collect();
-        self.follow(true, tagged, |_, _| Flow::Continue(true), visit)
+        let mut seeds: Vec<_> = self.tags.iter().map(|(object, _)| object).collect();
+        self.graph.unlinked(&mut |object| seeds.push(object));
+        self.follow(true, seeds, |_, _| Flow::Continue(true), visit)
     }
 }
 
 impl dyn Graph + '_ {
-    /// Visits each object that the roots lead to, once.
+    /// Visits each object that the roots or the [unlinked](Graph::unlinked) ones lead to, once.
     pub fn for_each_reachable(&self, mut visit: impl FnMut(ObjectId)) {
         let visit = |(): &mut (), object| {
             visit(object);
             Flow::Continue(())
         };
-        _ = traverse(self, &mut (), true, [], |(), _| Flow::Continue(true), visit);
+        let (mut seeds, go_on) = (Vec::new(), |(): &mut (), _| Flow::Continue(true));
+        self.unlinked(&mut |object| seeds.push(object));
+        _ = traverse(self, &mut (), true, seeds, go_on, visit);
     }
 }
 

@@ -69,6 +69,10 @@ pub trait Graph {
     /// Visits each reference from outside the heap.
     fn roots(&self, visit: &mut dyn FnMut(Link, ObjectId));
 
+    /// Visits objects that may be alive although no [`Link`] leads to them. Only the walks that visit
+    /// every object start from these too.
+    fn unlinked(&self, _visit: &mut dyn FnMut(ObjectId)) {}
+
     /// Visits each reference from `object`.
     fn references(&self, object: ObjectId, visit: &mut dyn FnMut(Link, ObjectId));
 

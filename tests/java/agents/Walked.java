@@ -60,6 +60,21 @@ public class Walked {
         walk(how, type, first).lines().sorted().forEach(System.out::println);
     }
 
+    public static class Plugin {
+        public static Object state;
+    }
+
+    static ClassLoader pluginLoader;
+
+    static void loadPlugin() throws Exception {
+        pluginLoader = new BytesLoader().withCopies(Plugin.class);
+        tagged(pluginLoader.loadClass(Plugin.class.getName()), 22).getField("state").set(null, tagged(new Object(), 7));
+    }
+
+    static long linksFromPlugin() {
+        return walk(0, null, null).lines().filter(line -> line.startsWith("22 ")).count();
+    }
+
     public static void main(String[] arguments) throws Exception {
         build();
         boolean isCompiled = arguments.length > 0;
@@ -114,5 +129,12 @@ public class Walked {
         System.out.println("tags " + (tagOf(loose[0]) + tagOf(loose[1])));
         System.out.println("hash " + (hash(many) == System.identityHashCode(many)));
         System.out.println("size " + size(new long[100]));
+
+        // The agent takes every tagged array that it reaches for an int[].
+        java.util.Arrays.fill(many, null);
+        loadPlugin();
+        System.out.print("a plugin is reached " + linksFromPlugin());
+        pluginLoader = null;
+        System.out.println(", and without its loader " + linksFromPlugin());
     }
 }

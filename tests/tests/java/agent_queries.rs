@@ -46,6 +46,7 @@ fn tags_follow_their_objects_and_heap_walks_agree_with_hotspot() {
         "20 (class 0) -> 1 (class 20, length -1): kind 8 at 4\n",
         "freed true null\nfound true\n",
         "freed behind the gate 1000\ncalls 1\ntags 77\nhash true\n",
+        "a plugin is reached 1, and without its loader 0\n",
     ];
     let compiled = format!("{EAGER} -XX:CompileCommand=compileonly,Walked::hold Walked compiled");
     check("heap", "Walked", &[&compiled], &lines);

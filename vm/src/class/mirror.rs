@@ -64,7 +64,7 @@ impl Class {
             class.register_shape(shape);
             shape
         };
-        if self.fields.iter().any(Field::is_static) || self.owner != self.loader.owner {
+        if self.fields.iter().any(Field::is_static) || !self.stays_with_loader() {
             let layout = class.layout.with_statics(&self.fields);
             (register(&layout), layout.size())
         } else if self.owner.is_permanent() {

@@ -125,6 +125,11 @@ impl Class {
             .inspect(|parent| parent.subclasses.lock().push(self));
     }
 
+    /// Whether it lasts as long as its loader, as all but some hidden classes and their arrays do.
+    pub(crate) fn stays_with_loader(&self) -> bool {
+        self.owner == self.loader.owner
+    }
+
     /// Itself, and all that extend it.
     pub(crate) fn descendants(&'static self) -> impl Iterator<Item = &'static Self> {
         let mut pending = vec![self];

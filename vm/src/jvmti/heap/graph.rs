@@ -6,7 +6,7 @@ use std::ptr;
 
 use pirn::vm::Safepoint;
 use pirn_jvmti::host::{Graph, Link, ObjectId, RootFrame};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{id_of, object_at};
 use crate::class::CLASS;
@@ -17,6 +17,7 @@ use crate::prelude::*;
 use crate::thread::{Activation, Frame, State};
 
 static THREAD_ID: KnownField<i64> = KnownField::new("java/lang/Thread", "tid");
+static DEFINED: KnownField<Reference> = KnownField::new("java/lang/ClassLoader", "classes");
 static SIGNERS: KnownField<Reference> = KnownField::new("java/lang/Class", "signers");
 static DOMAIN: KnownField<Reference> = KnownField::new("java/lang/Class", "protectionDomain");
 
@@ -24,6 +25,8 @@ pub(super) struct Stopped<'a> {
     world: &'a Safepoint<State>,
     /// Each has a mirror.
     classes: Vec<&'static Class>,
+    /// The classes that each `ClassLoader` keeps alive, by the reference to that.
+    defined: FxHashMap<u32, Vec<&'static Class>>,
     /// The fields of each class's instances, by its shape.
     instance_fields: Vec<OnceCell<Vec<NumberedField>>>,
 }
@@ -33,20 +36,42 @@ type NumberedField = (Link, &'static Field);
 impl<'a> Stopped<'a> {
     pub(super) fn new(world: &'a Safepoint<State>, classes: Vec<&'static Class>) -> Self {
         let shapes = classes.iter().map(|class| class.shape as usize + 1).max();
+        let mut defined = FxHashMap::<_, Vec<_>>::default();
+        for &class in &classes {
+            if let Some(loader) = class.loader.object().filter(|_| class.stays_with_loader()) {
+                defined.entry(loader.obj().bits()).or_default().push(class);
+            }
+        }
         Self {
             world,
             classes,
+            defined,
             instance_fields: vec![OnceCell::new(); shapes.unwrap_or(0)],
+        }
+    }
+
+    fn instance_fields_of(&self, class: &'static Class) -> &[NumberedField] {
+        self.instance_fields[class.shape as usize].get_or_init(|| numbered_fields(class, false))
+    }
+
+    /// The VM leaves the JDK's list of a loader's classes empty, so its field leads straight to each.
+    fn loader_references(&self, object: Obj, visitor: &mut Visitor<'_>) {
+        let Some(classes) = self.defined.get(&object.bits()) else {
+            return;
+        };
+        let mut fields = self.instance_fields_of(object.class()).iter();
+        let list = fields.find(|(_, field)| ptr::eq(*field, DEFINED.field()));
+        let &(link, _) = list.expect("it is a loader");
+        for class in classes {
+            visitor.offer(link, Some(class.mirror()));
         }
     }
 
     /// Visits each instance field with its value, or for a mirror each of its class's static ones.
     fn for_each_field(&self, object: Obj, mut visit: impl FnMut(Link, Kind, u64)) {
-        let class = object.class();
         let fields = match mirrored(object) {
             Some(class) => &numbered_fields(class, true),
-            None => self.instance_fields[class.shape as usize]
-                .get_or_init(|| numbered_fields(class, false)),
+            None => self.instance_fields_of(object.class()),
         };
         for &(link, field) in fields {
             // SAFETY: the object is an instance of the field's class, or for a static its mirror.
@@ -110,16 +135,14 @@ fn class_references(class: &'static Class, visitor: &mut Visitor<'_>) {
     }
 }
 
-/// A class counts as a root until it is unloaded. JVMTI has no link for a mirror's own fields, so they
-/// are roots too.
+fn is_system(class: &Class) -> bool {
+    class.loader.is_boot() && class.stays_with_loader()
+}
+
+/// Offers the class as a root. JVMTI has no link for a mirror's own fields, so they are roots too.
 fn class_roots(class: &'static Class, visitor: &mut Visitor<'_>) {
-    let (mirror, is_system) = (class.mirror().obj(), class.loader.is_boot());
-    let link = if is_system {
-        Link::SystemClass
-    } else {
-        Link::Other
-    };
-    visitor.offer(link, Some(mirror));
+    let mirror = class.mirror().obj();
+    visitor.offer(Link::SystemClass, Some(mirror));
     for field in CLASS.get().declared_fields() {
         if field.kind == Kind::Reference && !field.is_static() {
             // SAFETY: a mirror is an instance of `Class`.
@@ -146,6 +169,10 @@ fn thread_roots(state: &State, visitor: &mut Visitor<'_>) {
         method: frame.map_or(ptr::null_mut(), |frame| method_id(frame.method())),
     };
     let frames: Vec<_> = debug::visible_frames(state).collect();
+    let running = state.stack.activations().map(|it| it.method().holder());
+    for class in running.filter(|class| !class.owner.is_permanent()) {
+        visitor.offer(Link::Other, Some(class.mirror()));
+    }
     let youngest = root_frame(0, frames.first());
     for slot in state.locals.slots() {
         // SAFETY: it is a root of a thread that stands still.
@@ -187,12 +214,18 @@ impl Graph for Stopped<'_> {
     fn roots(&self, visit: &mut dyn FnMut(Link, ObjectId)) {
         let visitor = &mut Visitor(visit);
         GLOBALS.for_each(|_, object| visitor.offer(Link::Global, Some(object)));
-        crate::unloading::for_each_kept(|object| visitor.offer(Link::Other, Some(object)));
-        for class in &self.classes {
+        for class in self.classes.iter().filter(|class| is_system(class)) {
             class_roots(class, visitor);
         }
         self.world
             .for_each_guest(|guest| thread_roots(guest, visitor));
+    }
+
+    fn unlinked(&self, visit: &mut dyn FnMut(ObjectId)) {
+        crate::unloading::for_each_kept(|object| visit(id_of(object)));
+        for class in self.classes.iter().filter(|class| !is_system(class)) {
+            class_roots(class, &mut Visitor(&mut |_, object| visit(object)));
+        }
     }
 
     fn references(&self, object: ObjectId, visit: &mut dyn FnMut(Link, ObjectId)) {
@@ -202,6 +235,7 @@ impl Graph for Stopped<'_> {
             Some(_) => {}
             None => visitor.offer(Link::Class, Some(object.class().mirror())),
         }
+        self.loader_references(object, visitor);
         match object.class().element_kind {
             None => self.for_each_field(object, |link, kind, bits| {
                 if kind == Kind::Reference {

@@ -152,7 +152,7 @@ pub(crate) fn with_graph<T>(
     }
 }
 
-/// Visits each object that the roots lead to, once.
+/// Visits each object that may be alive, once.
 pub(crate) fn for_each_reachable(graph: &dyn Graph, mut visit: impl FnMut(Obj)) {
     graph.for_each_reachable(|id| visit(object_at(id)));
 }
