@@ -22,14 +22,36 @@ public class ClassChurn {
         });
         MethodHandles.Lookup lookup = MethodHandles.lookup();
         long before = residentBytes();
+        if (args[0].equals("refused")) {
+            refuse(lookup, BytesLoader.replace(bytes, "java/lang/Object", "java/lang/String"));
+        } else {
+            churn(lookup, bytes, args[0].equals("hidden"));
+        }
+        Observe.show("memory grew by under a third of theirs", residentBytes() - before < (long) CLASSES * bytes.length / 3);
+    }
+
+    /** The application's loader is never unloaded. */
+    static void refuse(MethodHandles.Lookup lookup, byte[] heirOfAFinalClass) throws Throwable {
+        int refusals = 0;
         for (int count = 0; count < CLASSES; count++) {
-            Class<?> type = args[0].equals("hidden")
+            try {
+                if (count % 2 == 0) lookup.defineClass(heirOfAFinalClass);
+                else lookup.defineHiddenClass(heirOfAFinalClass, false, MethodHandles.Lookup.ClassOption.STRONG);
+            } catch (IncompatibleClassChangeError expected) {
+                refusals++;
+            }
+        }
+        Observe.show("all were refused", refusals == CLASSES);
+    }
+
+    static void churn(MethodHandles.Lookup lookup, byte[] bytes, boolean areHidden) throws Throwable {
+        for (int count = 0; count < CLASSES; count++) {
+            Class<?> type = areHidden
                     ? lookup.defineHiddenClass(bytes, false).lookupClass()
                     : new BytesLoader().define("Bulky", bytes);
             if (count % 100 == 0 && type.getMethod("run").invoke(null) != "ran") throw new AssertionError();
         }
         long unloaded = ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount();
         Observe.show("most were unloaded", unloaded > CLASSES * 9 / 10);
-        Observe.show("memory grew by under a third of theirs", residentBytes() - before < (long) CLASSES * bytes.length / 3);
     }
 }

@@ -84,7 +84,8 @@ public class Unloading {
 
     public static void main(String[] args) throws Throwable {
         if (args.length > 0) {
-            constraints();
+            if (args[0].equals("constraints")) constraints();
+            else Observe.show("a loader and a hidden class survive", survives(hold(_ -> null)), survives(hide(_ -> null)));
             return;
         }
         nothingHolds();

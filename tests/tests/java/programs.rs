@@ -126,6 +126,14 @@ fn classes_are_unloaded_once_nothing_holds_them() {
     compare(&["", STRESS, &restless()], "Unloading");
 }
 
+#[test]
+fn no_class_is_unloaded_under_noclassgc() {
+    expect(
+        "-Xnoclassgc Unloading abandoned",
+        "a loader and a hidden class survive: true true\n",
+    );
+}
+
 /// HotSpot is no oracle here, since 25.0.2 crashes on it.
 #[test]
 fn a_loading_constraint_outlives_the_loader_that_brought_it_about() {
@@ -157,6 +165,14 @@ fn classes_that_come_and_go_take_bounded_memory() {
             "most were unloaded: true\nmemory grew by under a third of theirs: true\n",
         );
     }
+}
+
+#[test]
+fn a_class_that_is_refused_leaves_nothing_behind() {
+    expect(
+        "ClassChurn refused",
+        "all were refused: true\nmemory grew by under a third of theirs: true\n",
+    );
 }
 
 #[test]

@@ -136,6 +136,8 @@ pub struct Options {
     pub attach_disabled: bool,
     /// Whether finalizers run.
     pub finalization: bool,
+    /// Cleared by `-Xnoclassgc`.
+    pub class_unloading: bool,
     /// `-XX:ActiveProcessorCount`
     pub active_processors: Option<usize>,
     /// Whether `System.gc()` collects.
@@ -181,6 +183,7 @@ impl Default for Options {
             reduce_signals: false,
             attach_disabled: false,
             finalization: true,
+            class_unloading: true,
             active_processors: None,
             explicit_gc: true,
             stress_gc_bytes: None,

@@ -66,11 +66,7 @@ impl Class {
 }
 
 /// Throws `IllegalAccessError` unless `user` may name `class`.
-pub(crate) fn check_class(
-    thread: &JavaThread,
-    user: &'static Class,
-    class: &'static Class,
-) -> Result {
+pub(crate) fn check_class(thread: &JavaThread, user: &Class, class: &'static Class) -> Result {
     let class = class.innermost();
     let (from, to, package) = (user.module, class.module, class.name.package());
     let obstacle = if !class.flags.contains(Flags::PUBLIC) {
@@ -127,7 +123,7 @@ pub(super) fn visibility(flags: Flags) -> &'static str {
 }
 
 /// Checks that a new class may extend and implement what it names.
-pub(super) fn check_supertypes(thread: &JavaThread, class: &'static Class) -> Result {
+pub(super) fn check_supertypes(thread: &JavaThread, class: &Class) -> Result {
     let refuse = |message: String| Err(thread.throw(Exception::IncompatibleClassChange, message));
     let Some(parent) = class.superclass() else {
         return Err(thread.throw(

@@ -43,7 +43,7 @@ pub(super) fn forget_dead() {
 /// Calls `record` unless a constraint forbids `loader` to mean `class` by its name.
 pub(super) fn admit<T>(
     loader: &'static Loader,
-    class: &'static Class,
+    class: &Class,
     record: impl FnOnce() -> T,
 ) -> Option<T> {
     let groups = GROUPS.lock();

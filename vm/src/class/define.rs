@@ -1,5 +1,7 @@
 //! From the bytes of a class file to a class (JVMS 5.3.5).
 
+use std::mem::MaybeUninit;
+use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
@@ -43,8 +45,8 @@ pub(crate) struct Hidden {
 }
 
 impl Loader {
-    /// Defines a class, and keeps it alive for the current scope. Its bytes last as long as its owner,
-    /// once it has been [admitted](Self::admit).
+    /// Defines a class, and keeps it alive for the current scope. One that is refused leaves nothing
+    /// behind, unless it has lost a race with another thread.
     pub(crate) fn define(
         &'static self,
         thread: &JavaThread,
@@ -58,34 +60,36 @@ impl Loader {
         let transformed = loading::transform(thread, self, &bytes, definition);
         let is_transformed = transformed.is_some();
         let is_sound = definition.is_trusted && !is_transformed;
-        let bytes = Box::into_raw(transformed.unwrap_or(bytes).into_boxed_slice());
-        // SAFETY: the bytes are freed only below or by their owner, when nothing that borrows them is left.
-        let admitted = self.admit(thread, unsafe { &*bytes }, definition, is_sound);
+        let mut bytes = transformed.unwrap_or(bytes);
+        bytes.shrink_to_fit();
+        // SAFETY: they go to the class's owner, or are dropped after the class.
+        let (file, supertypes) =
+            self.admit(thread, unsafe { lend(&bytes) }, definition, is_sound)?;
+        let place = Box::<Class>::new_uninit();
+        let hidden_name = definition.hidden.map(|_| {
+            let suffix = format!("+{:#018x}", place.as_ptr().addr());
+            [definition.name.unwrap_or(file.name).0, suffix.as_bytes()].concat()
+        });
         // SAFETY: as above.
-        let (file, (superclass, interfaces)) =
-            admitted.inspect_err(|Thrown| drop(unsafe { Box::from_raw(bytes) }))?;
-        let owner = if dies_alone {
-            Owner::new_unit()
-        } else {
-            self.owner
-        };
-        owner.need(self.owner);
+        let name = (hidden_name.as_ref()).map_or(file.name, |name| Name(unsafe { lend(name) }));
+        let mut class = self.draft(place, name, file, supertypes, definition);
+        class.is_transformed = is_transformed;
+        if !is_sound {
+            access::check_supertypes(thread, &class)?;
+        }
+        if !class.is_hidden {
+            self.constrained(thread, &class, || ())?;
+        }
+        if dies_alone {
+            class.owner = Owner::new_for_classes();
+            class.owner.need(self.owner);
+        }
         // The tables that are made of them take about as much again.
-        owner.charge(2 * bytes.len());
-        // SAFETY: as above.
-        owner.own(unsafe { Box::from_raw(bytes) });
-        let class = self.build(
-            owner,
-            file,
-            (superclass, interfaces),
-            definition,
-            is_transformed,
-        );
+        class.owner.charge(2 * bytes.len());
+        class.owner.own((bytes, hidden_name));
+        let class = class.settle(definition.hidden);
         if dies_alone {
             thread.local(class.mirror());
-        }
-        if !is_sound {
-            access::check_supertypes(thread, class)?;
         }
         if definition.domain.is_some() || definition.class_data.is_some() {
             DOMAIN.set(thread, class.mirror(), definition.domain);
@@ -112,7 +116,7 @@ impl Loader {
         Ok(class)
     }
 
-    /// Does what can fail before anything is made that lasts.
+    /// Parses the file, and loads the supertypes.
     fn admit(
         &'static self,
         thread: &JavaThread,
@@ -161,25 +165,16 @@ impl Loader {
         loaded
     }
 
-    fn build(
+    /// A class that nothing else knows of, and that has no shape yet.
+    fn draft(
         &'static self,
-        owner: Owner,
+        place: Box<MaybeUninit<Class>>,
+        name: Name<'static>,
         file: ClassFile<'static>,
         (superclass, interfaces): Supertypes,
         definition: &Definition<'_>,
-        is_transformed: bool,
-    ) -> &'static Class {
-        let place = Box::<Class>::new_uninit();
+    ) -> Box<Class> {
         let holder = Holder(place.as_ptr());
-        let mut name = file.name;
-        if definition.hidden.is_some() {
-            let suffix = format!("+{:#018x}", holder.0.addr());
-            name = Name(
-                owner
-                    .own([definition.name.unwrap_or(name).0, suffix.as_bytes()].concat())
-                    .as_slice(),
-            );
-        }
         let mut layout = superclass.map_or_else(Layout::empty, |parent| parent.layout.clone());
         let fields = layout.extend(holder, &file, self.is_boot());
         let inherited = superclass.filter(|_| !file.flags.contains(Flags::INTERFACE));
@@ -195,13 +190,10 @@ impl Loader {
             flags,
             fields,
             methods,
-            owner,
-            shape: owner.new_shape(layout.shape()),
             instance_size: layout.size(),
             layout,
             is_hidden: definition.hidden.is_some(),
             is_trusted: definition.is_trusted,
-            is_transformed,
             ..Class::outline(
                 name,
                 Form::File(Box::new(file)),
@@ -213,16 +205,16 @@ impl Loader {
         };
         class.make_tables(table_length);
         class.has_finalizer = boot::options().finalization && class.needs_finalizing();
-        owner.charge(size_of_val(&*class.methods) + size_of_val(&*class.fields));
-        owner.charge(table_length * size_of::<&Method>());
-        let class = owner.adopt(Box::write(place, class));
-        class.register();
-        if let Some(hidden) = definition.hidden {
-            let host = hidden.nest_host.unwrap_or(class);
-            owner.need(class.nest_host.get_or_init(|| host).owner);
-        }
-        class
+        Box::write(place, class)
     }
+}
+
+/// # Safety
+///
+/// The result is not used once `bytes` have been changed or dropped.
+unsafe fn lend(bytes: &[u8]) -> &'static [u8] {
+    // SAFETY: the caller's promise.
+    unsafe { &*ptr::from_ref(bytes) }
 }
 
 fn parse(
@@ -257,6 +249,21 @@ fn parse(
 }
 
 impl Class {
+    /// Gives a draft to its owner, and makes it known.
+    fn settle(mut self: Box<Self>, hidden: Option<Hidden>) -> &'static Self {
+        let owner = self.owner;
+        self.shape = owner.new_shape(self.layout.shape());
+        owner.charge(size_of_val(&*self.methods) + size_of_val(&*self.fields));
+        owner.charge(self.table_length() * size_of::<&Method>());
+        let class = owner.adopt(self);
+        class.register();
+        if let Some(hidden) = hidden {
+            let host = hidden.nest_host.unwrap_or(class);
+            owner.need(class.nest_host.get_or_init(|| host).owner);
+        }
+        class
+    }
+
     /// A class with its place in the hierarchy, and nothing else.
     pub(super) fn outline(
         name: Name<'static>,

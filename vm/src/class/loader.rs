@@ -62,7 +62,7 @@ impl Loader {
     fn make(object: impl Object) -> &'static Self {
         let mut owner = Owner::default();
         if !is_of_class(object, PLATFORM) && !is_of_class(object, APPLICATION) {
-            owner = Owner::new_unit();
+            owner = Owner::new_for_classes();
             let class = OBJECT.get();
             let shape = owner.new_shape(class.layout.shape());
             class.register_shape(shape);
@@ -236,13 +236,22 @@ impl Loader {
 
     /// Makes `class` the meaning of its name here, unless there is one. Returns that meaning.
     fn record(&'static self, thread: &JavaThread, class: &'static Class) -> Result<&'static Class> {
-        let recorded = constraints::admit(self, class, || {
+        self.constrained(thread, class, || {
             *self.classes.write().entry(class.name).or_insert_with(|| {
                 self.owner.need(class.owner);
                 class
             })
-        });
-        recorded.ok_or_else(|| {
+        })
+    }
+
+    /// Calls `record`, unless a loading constraint forbids it to mean `class` by its name.
+    pub(super) fn constrained<T>(
+        &'static self,
+        thread: &JavaThread,
+        class: &Class,
+        record: impl FnOnce() -> T,
+    ) -> Result<T> {
+        constraints::admit(self, class, record).ok_or_else(|| {
             let message = format_args!("loader constraint violation: loader {self} wants to load class {class}. A different class with the same name was previously loaded by another loader");
             thread.throw(Exception::Linkage, message)
         })

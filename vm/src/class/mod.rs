@@ -179,7 +179,7 @@ impl Class {
     }
 
     /// Itself, or the innermost component of an array.
-    pub(crate) fn innermost(&'static self) -> &'static Self {
+    pub(crate) fn innermost(&self) -> &Self {
         iter::successors(Some(self), |class| class.component())
             .last()
             .unwrap_or(self)
@@ -278,7 +278,7 @@ impl Class {
     }
 
     /// The bytes of the name that `Class.getName` gives.
-    pub(crate) fn binary_name(&'static self) -> Vec<u8> {
+    pub(crate) fn binary_name(&self) -> Vec<u8> {
         let mut name: Vec<_> = self
             .name
             .iter()
@@ -303,6 +303,6 @@ impl PartialEq for Class {
 /// Writes the name that `Class.getName` gives.
 impl fmt::Display for Class {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Name(&Self::of_shape(self.shape).binary_name()).fmt(formatter)
+        Name(&self.binary_name()).fmt(formatter)
     }
 }

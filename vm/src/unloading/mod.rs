@@ -29,7 +29,7 @@ use crate::code::{self, Code};
 use crate::compiler::{self, Site};
 use crate::prelude::*;
 use crate::thread::State;
-use crate::{class, debug, recorder};
+use crate::{boot, class, debug, recorder};
 
 /// Less growth of native memory than this is not worth a full collection.
 const LEAST_GROWTH: usize = 16 << 20;
@@ -42,7 +42,7 @@ static SURVIVING_BYTES: AtomicUsize = AtomicUsize::new(0);
 pub(crate) fn collect_if_due(thread: &JavaThread) {
     let surviving = SURVIVING_BYTES.load(Relaxed);
     let growth = owner::bytes().saturating_sub(surviving);
-    if growth <= surviving.max(LEAST_GROWTH) {
+    if growth <= surviving.max(LEAST_GROWTH) || !boot::options().class_unloading {
         return;
     }
     let heap = pirn_heap::usage();

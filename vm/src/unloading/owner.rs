@@ -85,6 +85,15 @@ impl Owner {
         owner
     }
 
+    /// As [`new_unit`](Self::new_unit), but under `-Xnoclassgc` it never dies.
+    pub(crate) fn new_for_classes() -> Self {
+        let owner = Self::new_unit();
+        if !boot::options().class_unloading {
+            Self::default().need(owner);
+        }
+        owner
+    }
+
     #[inline(always)]
     pub(crate) fn is_permanent(self) -> bool {
         self.0.is_none()

@@ -70,6 +70,7 @@ const FLAGS: &[(&[&str], Meaning)] = &[
 
     (&["--enable-preview"], Set(|options| options.enable_preview = true)),
     (&["--finalization=*"], Read(finalization)),
+    (&["-Xnoclassgc"], Set(|options| options.class_unloading = false)),
     (&["-Xrs"], Set(|options| options.reduce_signals = true)),
     (&["-verbose", "-verbose:class", "-Xlog:class+load"], Set(|options| options.verbose_class = true)),
     (&["-verbose:gc", "-Xlog:gc"], Set(|options| options.verbose_gc = true)),
@@ -80,7 +81,7 @@ const FLAGS: &[(&[&str], Meaning)] = &[
 
     (&["-Xshare:off", "-Xshare:auto", "-Xlog:disable", "-Xdebug"], Accepted),
     (&["-Xverify", "-Xverify:all", "-Xverify:remote"], Accepted),
-    (&["-noverify", "-Xverify:none", "-Xcomp", "-Xmn*", "-Xnoclassgc"], Ignored),
+    (&["-noverify", "-Xverify:none", "-Xcomp", "-Xmn*"], Ignored),
     (&["-Xshare:on", "-Xcheck:jni", "-Xlog", "-Xlog:*", "-Xloggc:*", "-Xmaxf*", "-Xminf*"], Ignored),
     (&["-verbose:*", "-splash:*", "--illegal-access=*"], Ignored),
     (&["-Xbootclasspath:*"], Refused("-Xbootclasspath is no longer a supported option.")),

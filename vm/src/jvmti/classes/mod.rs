@@ -156,7 +156,7 @@ impl host::Class for Class {
     /// A dot, which no other name has, comes before a hidden class's suffix.
     fn signature(&self) -> Vec<u8> {
         let mut signature = self.descriptor();
-        if self.for_ever().innermost().is_hidden
+        if self.innermost().is_hidden
             && let Some(plus) = signature.iter_mut().rfind(|byte| **byte == b'+')
         {
             *plus = b'.';
