@@ -121,6 +121,11 @@ impl Outcome {
     }
 }
 
+/// At least what so many bytes of blocks occupy, with their shares of the side tables.
+fn with_tables(bytes: usize) -> usize {
+    bytes + bytes / 8
+}
+
 /// What an allocation must stay within.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Limit {
@@ -279,7 +284,11 @@ impl Sizing {
         let born_old = self.born_old.swap(0, Relaxed);
         let was_futile = plan.depth == Depth::Compacting
             && occupied.total() >= history.occupied + self.allocated();
-        let is_worth_it = waste > self.max / WORTH_COMPACTING && !was_futile;
+        // Without a margin a heap that is all but full would collect for each buffer. It also
+        // leaves the VM room to report the failure.
+        let margin = self.max / 64;
+        let could_clear_margin = occupied.total() + margin < self.max + with_tables(waste);
+        let is_worth_it = waste > self.max / WORTH_COMPACTING && could_clear_margin && !was_futile;
         let waste = if is_worth_it { waste } else { 0 };
         history.paused += pause;
         // Rounding up to pages never doubles an object, and each survivor may have been copied.
@@ -308,11 +317,8 @@ impl Sizing {
             history.kept.unmoved += born_old;
         }
         Outcome {
-            // Without a margin a heap that is all but full would collect for each buffer. It also
-            // leaves the VM room to report the failure.
-            room: room.saturating_sub(self.max / 64),
-            // The blocks' shares of the side tables are freed with them.
-            waste: waste + waste / 8,
+            room: room.saturating_sub(margin),
+            waste: with_tables(waste),
         }
     }
 
