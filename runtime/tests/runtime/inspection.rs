@@ -170,14 +170,11 @@ fn each_wait_has_its_state() {
         inspector.stack(&pirn::current()),
         Err(InspectError::NotManaged)
     );
-    assert_eq!(
-        runtime
-            .shutdown(Duration::from_millis(200))
-            .unwrap_err()
-            .threads()
-            .len(),
-        1
-    );
+    // Only the sleeper heeds no cancellation.
+    inspector.threads().iter().for_each(pirn::Thread::cancel);
+    eventually(|| inspector.threads().len() == 1);
+    let stragglers = runtime.shutdown(Duration::ZERO).unwrap_err();
+    assert_eq!(stragglers.threads().len(), 1);
 }
 
 #[test]
