@@ -144,7 +144,7 @@ pub(crate) const GUARDS: &[Guard] = &[
         purpose: "a waiter that gives up leaves the queue",
         file: "wait_queue/mod.rs",
         step: "«self.take(self.find(ticket)?).map(|(_, data)| data)»",
-        without: "Some(unsafe { ptr::read(&self.entries[self.find(ticket)?].1.as_ref()?.1) })",
+        without: "Some(unsafe { std::ptr::read(&self.entries[self.find(ticket)?].1.as_ref()?.1) })",
         model: "waiting::wake_against_timeout",
         finding: "a permit was lost",
     },
